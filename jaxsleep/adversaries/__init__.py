@@ -1,0 +1,1 @@
+"""The adversaries. Each seed draws its own instance and sequence, except in a `Replay`."""

@@ -1,0 +1,1 @@
+"""The contract between learners, adversaries and the simulator."""

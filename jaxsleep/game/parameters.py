@@ -1,0 +1,133 @@
+"""Real-valued fields of learners and adversaries: declared once with their range, then checked."""
+
+import dataclasses
+import numbers
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import equinox as eqx
+import jax
+import numpy as np
+
+from jaxsleep.game.errors import InputError
+
+Real = Any
+"""A number going in and a float array once stored; None where a default is still to be filled in."""
+
+LARGEST = 1e30  # Leaves float32 room for the products that a rate enters.
+
+
+class Range(NamedTuple):
+    """The values a parameter may take, ends included."""
+
+    low: float
+    high: float
+    ndim: int | None
+
+    def check(self, name: str, value: Real) -> None:
+        if value is None or isinstance(value, jax.core.Tracer):
+            return
+        if not isinstance(value, np.ndarray | jax.Array):
+            raise InputError(f"{name} must be a number, not {value!r}.")
+        if self.ndim is not None and value.ndim != self.ndim:
+            expected = (
+                "one number; jax.vmap runs a grid of them" if self.ndim == 0 else f"{self.ndim}-dimensional"
+            )
+            raise InputError(f"{name} has shape {value.shape}, but must be {expected}.")
+        values = np.asarray(value)
+        outside = values[~((self.low <= values) & (values <= self.high))]
+        if outside.size:
+            raise InputError(
+                f"{name} is {outside[0]:g}, but must lie between {self.low:g} and {self.high:g}."
+            )
+
+
+def parameter(default: Real = None, *, low: float = 0.0, high: float = LARGEST, ndim: int | None = 0) -> Any:
+    """Declare a real-valued field, such as a rate. It is stored as an array, so a new value never recompiles.
+
+    Args:
+        default: The value when none is given. With None, `with_defaults` fills it in.
+        low: The smallest value allowed.
+        high: The largest value allowed.
+        ndim: The number of axes it must have, or None for any.
+    """
+    return eqx.field(default=default, converter=as_floats, metadata={"range": Range(low, high, ndim)})
+
+
+def as_floats(value: Any) -> Real:
+    """`value` as a float array if it is numeric; otherwise unchanged, for `Range.check` to name."""
+    if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+        return jax.numpy.asarray(value, float)
+    array = np.asarray(value)
+    return array.astype(float) if array.dtype.kind in "iuf" else value
+
+
+def whole_number(name: str, value: Any, low: int, high: int = 2**31 - 1) -> int:
+    """`value` as an int, if it is a whole number from `low` to `high`."""
+    if (
+        isinstance(value, np.ndarray | jax.Array)
+        and not isinstance(value, jax.core.Tracer)
+        and value.ndim == 0
+    ):
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} is {value!r}, but must be an integer from {low:,} to {high:,}.")
+    return int(value)
+
+
+def size(default: Any = dataclasses.MISSING) -> Any:
+    """Declare a field that sets array shapes or control flow. A new value compiles anew."""
+    return eqx.field(default=default, static=True, converter=_hashable)
+
+
+def _hashable(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return tuple(value) if isinstance(value, list) else value
+
+
+class Player(eqx.Module):
+    """What learners and adversaries share: checked parameters and a short description."""
+
+    def __check_init__(self) -> None:
+        self.check_parameters()
+
+    def check_parameters(self) -> None:
+        for name, allowed in self.ranges():
+            allowed.check(f"{type(self).__name__}'s {name}", getattr(self, name))
+
+    def ranges(self) -> Iterator[tuple[str, Range]]:
+        """The name and range of each field declared with `parameter`."""
+        for field in dataclasses.fields(self):
+            if "range" in field.metadata:
+                yield field.name, field.metadata["range"]
+
+    def replace(self, **values: Any) -> Self:
+        """A copy with the given fields changed."""
+        return dataclasses.replace(self, **values)
+
+    def fill(self, **defaults: Real) -> Self:
+        """A copy in which each of the given fields that is None takes the given value."""
+        return self.replace(
+            **{name: value for name, value in defaults.items() if getattr(self, name) is None}
+        )
+
+    def settings(self) -> dict[str, Any]:
+        """The fields that are set, as plain Python values."""
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.repr}
+        return {name: _plain(value) for name, value in values.items() if value is not None}
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={brief(value)}" for name, value in self.settings().items())
+        return f"{type(self).__name__}({settings})"
+
+
+def _plain(value: Any) -> Any:
+    concrete = isinstance(value, np.ndarray | jax.Array) and not isinstance(value, jax.core.Tracer)
+    return value.tolist() if concrete else value
+
+
+def brief(value: Any) -> str:
+    """A setting in few characters."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(brief, value))}]" if np.size(value) <= 8 else f"<{np.size(value)} values>"
+    return f"{value:.4g}" if isinstance(value, float) else repr(value)

@@ -1,0 +1,104 @@
+"""Limits on the best ranking's loss, where N is too large for the subset recursion.
+
+One pass over the rounds proves a lower limit and proposes rankings. A second pass finds what those rankings
+really lose, which is an upper limit.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxsleep.game.rounds import Round
+from jaxsleep.game.sums import Ledger, Sum
+from jaxsleep.hindsight.comparator import Comparator
+
+MOST_ACTIONS_IN_PAIRS = 4096
+
+
+class Tally(NamedTuple):
+    """Totals over the rounds so far.
+
+    Attributes:
+        unavoidable: The sum of each round's least loss.
+        excess: Each action's loss less its rounds' means.
+        appearances: How often each action was awake.
+        blame: In cell `w × N + j`, the least that putting j above w costs; see `RankingFloor`.
+    """
+
+    unavoidable: Sum
+    excess: Ledger
+    appearances: Ledger
+    blame: Ledger | None
+
+
+class RankingFloor(Comparator):
+    """A lower limit on L*, and rankings that come near it.
+
+    A ranking pays at least a round's least loss, and pays the margin to the second least as well unless the
+    best action w is above all k - 1 others. So each other action j that it puts above w can be blamed for
+    margin / (k - 1). Each pair must be ordered one way or the other, which costs the smaller of its two blames.
+    """
+
+    def init(self, given: None) -> Tally:
+        n, k = self.game.num_actions, self.game.num_slots
+        blame = Ledger.zeros(n * n, k, whole=False) if n <= MOST_ACTIONS_IN_PAIRS else None
+        return Tally(Sum.zeros(), Ledger.zeros(n, k, whole=False), Ledger.zeros(n, k, whole=True), blame)
+
+    def add(self, tally: Tally, round: Round, losses: Array) -> Tally:
+        least, slots = losses.min(), jnp.arange(len(losses))
+        mean = jnp.where(round.awake, losses, 0).sum() / round.num_awake
+        excess = tally.excess.settle().post(round.ids, jnp.where(round.awake, losses - mean, 0))
+        appearances = tally.appearances.settle().post(round.ids, round.awake)
+        blame = tally.blame
+        if blame is not None:
+            best = jnp.where(losses == least, slots, len(slots)).min()
+            rivals = round.awake & (slots != best)
+            share = (jnp.where(rivals, losses, 1).min() - least) / jnp.maximum(round.num_awake - 1, 1)
+            cells = round.ids[best] * self.game.num_actions + round.ids
+            blame = blame.settle().post(cells, jnp.where(rivals, share, 0))
+        return Tally(tally.unavoidable.add(least), excess, appearances, blame)
+
+    def report(self, tally: Tally) -> tuple[Sum, Array]:
+        """The lower limit, and each action's place in each of the proposed rankings."""
+        by_excess = jnp.argsort(jnp.argsort(tally.excess.values / (tally.appearances.values + 1)))
+        if tally.blame is None:
+            return tally.unavoidable, by_excess[None]
+        blame = tally.blame.values.reshape(self.game.num_actions, -1)
+        # Rounding in the shares must not lift the limit above the truth.
+        forced = jnp.minimum(blame, blame.T).sum() / 2 * (1 - 1e-5)
+        floor = tally.unavoidable.add(jnp.ceil(forced) if self.game.binary else forced)
+        return floor, jnp.stack([by_excess, _places_by_blame(blame)])
+
+
+def _places_by_blame(blame: Array) -> Array:
+    """Repeatedly put on top the action that is least to blame among those left. A perfect ranking is found."""
+    n = len(blame)
+
+    def place_next(carry: tuple, place: Array) -> tuple[tuple, None]:
+        places, caused, suffered, num_above = carry
+        share = jnp.where(num_above == 0, -1, caused / jnp.maximum(caused + suffered, 1e-30))
+        action = jnp.argmin(jnp.where(places < 0, share, jnp.inf))
+        row, column = blame[action], blame[:, action]
+        places = jnp.where(jnp.arange(n) == action, place, places)
+        return (places, caused - row, suffered - column, num_above - (row > 0)), None
+
+    start = jnp.full(n, -1), blame.sum(axis=0), blame.sum(axis=1), (blame > 0).sum(axis=0)
+    return lax.scan(place_next, start, jnp.arange(n))[0][0]
+
+
+class BestOfRankings(Comparator):
+    """The least loss among given rankings, each of which lists every action's place."""
+
+    def init(self, given: Array) -> tuple[Array, Sum]:
+        return given, Sum.zeros(len(given))
+
+    def add(self, tally: tuple[Array, Sum], round: Round, losses: Array) -> tuple[Array, Sum]:
+        rankings, totals = tally
+        each = jnp.arange(len(rankings))[:, None]
+        places = jnp.where(round.awake, rankings[each, round.ids], self.game.num_actions)
+        on_top = places == places.min(axis=1, keepdims=True)
+        return rankings, totals.add(jnp.where(on_top, losses, 0).max(axis=1))
+
+    def report(self, tally: tuple[Array, Sum]) -> Sum:
+        return tally[1].least()

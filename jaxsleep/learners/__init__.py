@@ -1,0 +1,1 @@
+"""The learners, one file per algorithm, each with its default rates and its guarantee."""

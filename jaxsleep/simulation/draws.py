@@ -1,0 +1,65 @@
+"""Random numbers as a function of (key, stream, seed, round) alone."""
+
+import enum
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxsleep.game.errors import InputError
+from jaxsleep.game.parameters import whole_number
+
+Words = tuple[Array, Array]
+ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
+
+
+class Stream(enum.IntEnum):
+    """Independent sources, so that what one party draws never shifts another's numbers."""
+
+    INSTANCE = 0
+    ADVERSARY = 1
+    LEARNER = 2
+
+
+def key_words(key: Any) -> Any:
+    """The two 32-bit words of an int or a JAX key. `0` and `jax.random.key(0)` have the same words."""
+    if isinstance(key, jax.Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key):
+        if key.shape:
+            raise InputError(f"key has shape {key.shape}. Give one key: `seeds` sets the number of runs.")
+        words = jax.random.key_data(key)
+        return words if words.shape == (2,) else jax.random.bits(key, (2,), jnp.uint32)
+    if isinstance(key, jax.Array | np.ndarray) and key.shape == (2,) and key.dtype == np.uint32:
+        return key
+    if isinstance(key, jax.core.Tracer) and jnp.shape(key) == () and jnp.issubdtype(key.dtype, jnp.integer):
+        return jax.random.key_data(jax.random.key(key, impl="threefry2x32"))
+    return np.array(divmod(whole_number("key", key, 0, 2**63 - 1), 2**32), np.uint32)
+
+
+def threefry(key: Words, counter: Words) -> Words:
+    """Threefry-2x32-20 (Salmon et al., 2011), JAX's own generator, unrolled so that XLA vectorises it on CPUs."""
+    schedule = (*key, key[0] ^ key[1] ^ np.uint32(0x1BD11BDA))
+    x, y = counter[0] + schedule[0], counter[1] + schedule[1]
+    for step in range(20):
+        rotation = ROTATIONS[step % 8]
+        x = x + y
+        y = x ^ ((y << rotation) | (y >> (32 - rotation)))
+        if step % 4 == 3:
+            injection = step // 4 + 1
+            x, y = x + schedule[injection % 3], y + (schedule[(injection + 1) % 3] + injection)
+    return x, y
+
+
+def stream_keys(key: Array, stream: Stream, seeds: Array) -> Words:
+    """Each seed's key for one stream. Threefry is a bijection, so no two are equal."""
+    return threefry((key[0], key[1]), (jnp.uint32(stream), seeds.astype(jnp.uint32)))
+
+
+def uniforms(keys: Words, rounds: Array, count: int) -> Array:
+    """`[rounds, count, seeds]` uniform numbers, each the midpoint of an interval, so never 0 or 1."""
+    counter = rounds.astype(jnp.uint32)[:, None, None], jnp.arange(count, dtype=jnp.uint32)[:, None]
+    x, y = threefry(keys, counter)
+    if not jax.config.jax_enable_x64:
+        return ((x >> 9).astype(jnp.int32).astype(float) + 0.5) * 2.0**-23
+    return (x.astype(float) + ((y >> 12).astype(float) + 0.5) * 2.0**-20) * 2.0**-32

@@ -1,0 +1,106 @@
+"""Run a job by the route that suits the caller: plain Python, `jax.vmap` or `jax.jit`."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.extend.core import Primitive
+from jax.interpreters import batching
+
+from jaxsleep.game.errors import InputError
+from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.dispatch import dispatch
+from jaxsleep.simulation.plan import Job, Resources, make_plan
+from jaxsleep.simulation.program import NO_FAULT, Block, Skeleton
+
+
+def run(job: Job, resources: Resources) -> tuple[PyTree, PyTree]:
+    """The reports as `[seeds, stops, ...]`, and the last carries as `[seeds, ...]` if they are to be kept."""
+    skeleton, arrays = Skeleton.of(job.program)
+    plan = make_plan(job, skeleton, resources)
+    inputs = arrays, job.key, job.given, job.carry
+    leaves, structure = jax.tree.flatten(inputs)
+    staged = isinstance(jax.device_put(0), jax.core.Tracer)
+    if not staged and not any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+        return dispatch(job, plan, arrays, resources)
+
+    leaves = [_not_differentiable(leaf) if isinstance(leaf, jax.core.Tracer) else leaf for leaf in leaves]
+    if staged:
+        block = dataclasses.replace(
+            plan.block, lanes=plan.block.lanes._replace(staged=True), num_stops=len(job.stops) - 1
+        )
+        return _run_staged(
+            block, job.seeds, job.keep_carry, job.stops, *jax.tree.unflatten(structure, leaves)
+        )
+
+    def run_point(*leaves: Any) -> list[Any]:
+        arrays, key, given, carry = jax.tree.unflatten(structure, leaves)
+        outputs = dispatch(job._replace(key=key, given=given, carry=carry), plan, arrays, resources)
+        return [jnp.asarray(output) for output in jax.tree.leaves(outputs)]
+
+    outputs = jax.tree.structure((plan.report, plan.carry if job.keep_carry else None))
+    return jax.tree.unflatten(outputs, _grid_point.bind(*map(jnp.asarray, leaves), run_point=run_point))
+
+
+# Under `vmap` without `jit` the values are known, so each point of the grid can go through `dispatch` and get
+# every core, Ctrl-C and plain errors. A primitive is how JAX hands over those values.
+_grid_point = Primitive("jaxsleep_grid_point")
+_grid_point.multiple_results = True
+_grid_point.def_impl(lambda *leaves, run_point: run_point(*leaves))
+
+
+def _run_each_point(axis: Any, leaves: list[Any], axes: list[int | None], *, run_point: Callable) -> tuple:
+    def point(index: int) -> list[Any]:
+        return [
+            leaf if at is None else jnp.take(leaf, index, at) for leaf, at in zip(leaves, axes, strict=True)
+        ]
+
+    points = [_grid_point.bind(*point(index), run_point=run_point) for index in range(axis.size)]
+    return [jnp.stack(outputs) for outputs in zip(*points, strict=True)], [0] * len(points[0])
+
+
+batching.fancy_primitive_batchers[_grid_point] = _run_each_point
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _run_staged(block: Block, seeds: range, keep_carry: bool, stops: Array, *inputs: PyTree) -> tuple:
+    # One point of a grid at a time, so that a block stays the size that was planned.
+    @jax.custom_batching.sequential_vmap
+    def run_point(stops: Array, arrays: list[Array], key: Array, given: PyTree, carry: PyTree) -> tuple:
+        arrays = lax.optimization_barrier(arrays)  # A rate folded in as a constant would round differently.
+
+        def play_block(offset: Array) -> tuple:
+            rows = jnp.minimum(offset + jnp.arange(block.lanes.width), len(seeds) - 1)
+            own, resumed = jax.tree.map(lambda array: jnp.moveaxis(array[rows], 0, -1), (given, carry))
+            common = arrays, key, seeds.start + offset
+            start = block.start(*common, own) if resumed is None else resumed
+            end, reports, faults = block.advance(*common, start, stops, jnp.array(block.num_stops))
+            return jax.tree.map(
+                lambda array: jnp.moveaxis(array, -1, 0), (reports, end if keep_carry else None, faults)
+            )
+
+        blocks = lax.map(play_block, jnp.arange(0, len(seeds), block.lanes.width))
+        return jax.tree.map(lambda array: lax.collapse(array, 0, 2)[: len(seeds)], blocks)
+
+    def report_fault(index: np.ndarray, fault: np.ndarray) -> None:
+        if int(fault) != NO_FAULT:
+            raise block.skeleton.fill(block.skeleton.shapes).explain(seeds[int(index)], int(fault))
+
+    reports, carries, faults = run_point(stops, *inputs)
+    jax.debug.callback(report_fault, faults.argmin(), faults.min())
+    return reports, carries
+
+
+@jax.custom_jvp
+def _not_differentiable(array: Array) -> Array:
+    return array
+
+
+@_not_differentiable.defjvp
+def _refuse_gradient(primals: Any, tangents: Any) -> Any:
+    raise InputError("A sampled run has no useful gradient. Differentiate jaxsleep.surrogate_loss instead.")

@@ -1,0 +1,88 @@
+"""Quantities known only within limits, and their means over seeds."""
+
+import math
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+CONFIDENCE = 0.95
+
+
+class Interval(NamedTuple):
+    """Proved limits on a quantity, for each seed. They are equal wherever it is known exactly."""
+
+    lower: Array
+    upper: Array
+
+    @property
+    def exact(self) -> Any:
+        """Whether the limits meet everywhere."""
+        met = (self.lower == self.upper).all()
+        return met if isinstance(met, jax.core.Tracer) else bool(met)
+
+    def mean(self) -> "Estimate":
+        """The mean over seeds."""
+        lower, upper = np.asarray(self.lower, float), np.asarray(self.upper, float)
+        margin = np.maximum(margin_of_mean(lower), margin_of_mean(upper))
+        return Estimate(lower.mean(axis=0), upper.mean(axis=0), margin)
+
+
+class Estimate(NamedTuple):
+    """A mean over seeds.
+
+    Attributes:
+        lower: The mean, or the mean of the lower limits.
+        upper: The mean, or the mean of the upper limits.
+        margin: What to add on each side for a 95% confidence interval. It is NaN for one seed.
+    """
+
+    lower: Any
+    upper: Any
+    margin: Any
+
+    def __str__(self) -> str:
+        if np.ndim(self.lower):
+            return repr(self)
+        if np.isnan(self.lower):
+            return "undefined"
+        decimals = (
+            int(np.clip(1 - math.floor(math.log10(self.margin)), 0, 4)) if 0 < self.margin < np.inf else 2
+        )
+        lower, upper, margin = (f"{value:,.{decimals}f}" for value in self)
+        centre = lower if self.lower == self.upper else f"{lower} to {upper}"
+        return centre if np.isnan(self.margin) else f"{centre} ± {margin}"
+
+
+def estimate(values: Any) -> Estimate:
+    """The mean of `[seeds, ...]` values, with its 95% margin. Use it on paired differences, too.
+
+    >>> print(estimate([1.0, 2.0, 3.0]))
+    2.0 ± 2.5
+    """
+    return Interval(values, values).mean()
+
+
+def margin_of_mean(values: np.ndarray) -> Any:
+    """Half the width of Student's confidence interval along the first axis."""
+    from scipy.special import stdtrit
+
+    if len(values) < 2:
+        return np.full(values.shape[1:], np.nan)[()]
+    return (
+        stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2) * values.std(axis=0, ddof=1) / math.sqrt(len(values))
+    )
+
+
+def ratio_of_means(numerator: Any, denominator: Interval) -> Estimate:
+    """mean(numerator) / mean(denominator), with a margin by the delta method."""
+    top, ratios, margins = np.asarray(numerator, float), [], [np.nan]
+    for limit in denominator.upper, denominator.lower:
+        bottom = np.asarray(limit, float)
+        if bottom.mean() > 0:
+            ratios.append(top.mean() / bottom.mean())
+            margins.append(margin_of_mean(top - ratios[-1] * bottom) / bottom.mean())
+        else:
+            ratios.append(np.inf if top.mean() > 0 else np.nan)
+    return Estimate(*ratios, np.fmax.reduce(margins))

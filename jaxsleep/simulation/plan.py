@@ -1,0 +1,135 @@
+"""How a run is cut into blocks that suit the device, and whether it fits in memory at all."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import psutil
+
+from jaxsleep.game.errors import InputError, TooLargeError
+from jaxsleep.game.parameters import whole_number
+from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.lane_rules import Lanes
+from jaxsleep.simulation.program import Block, Program, Skeleton, num_bytes
+
+KIB, MIB, GIB = 2**10, 2**20, 2**30
+LARGEST_BLOCK = 2 * GIB  # Keeps every position in a block's tables within int32.
+
+
+@dataclasses.dataclass(frozen=True)
+class Resources:
+    """Where and how to run. None of it changes a seed's result."""
+
+    block_size: int | None = None
+    devices: Sequence[Any] | None = None
+    progress: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.block_size is not None:
+            whole_number("block_size", self.block_size, 1)
+        if self.devices is not None:
+            object.__setattr__(self, "devices", tuple(self.devices))
+            if not self.devices:
+                raise InputError("devices is empty. Omit it, or list some of jax.devices().")
+
+    def workers(self) -> list[Any]:
+        """A device for each thread that feeds blocks. One CPU device runs as many blocks at once as there are cores."""
+        if self.devices is not None:
+            devices = list(self.devices)
+        else:
+            chosen = jax.config.jax_default_device
+            devices = jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
+            devices = devices[:1] if devices[0].platform == "cpu" else devices
+        return devices * max(num_cores() // len(devices), 1) if devices[0].platform == "cpu" else devices
+
+
+class Job(NamedTuple):
+    """A program to run for some seeds, from round `stops[0]`, with a report at each later stop.
+
+    Attributes:
+        given: Input for `Program.start`, with the seeds first.
+        carry: Where to take up from instead of starting, with the seeds first.
+    """
+
+    program: Program
+    key: Any
+    seeds: range
+    stops: np.ndarray
+    given: PyTree = None
+    carry: PyTree = None
+    keep_carry: bool = False
+
+
+class Plan(NamedTuple):
+    """The block to run, and the shapes of one seed's input, carry and report."""
+
+    block: Block
+    given: PyTree
+    carry: PyTree
+    report: PyTree
+
+
+def num_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
+    given = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[1:], array.dtype), job.given)
+    carry, report = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.config.jax_enable_x64)
+    draw_bytes = 4 * sum(job.program.draw_counts().values())
+    seed_bytes = num_bytes(carry) + draw_bytes
+    workers, on_cpu = resources.workers(), resources.workers()[0].platform == "cpu"
+
+    width = resources.block_size or _width(seed_bytes, -(-len(job.seeds) // len(workers)), on_cpu)
+    if width * seed_bytes > LARGEST_BLOCK:
+        fix = "Use fewer actions, or a learner with a smaller state" if width == 1 else "Lower block_size"
+        raise TooLargeError(
+            f"A block of {width} seed(s) would need {_readable(width * seed_bytes)} of state, "
+            f"and the limit is {_readable(LARGEST_BLOCK)}. {fix}."
+        )
+    kept = len(job.seeds) * ((len(job.stops) - 1) * num_bytes(report) + job.keep_carry * num_bytes(carry))
+    working = 3 * width * seed_bytes * min(len(workers), -(-len(job.seeds) // width))
+    if 2 * kept + working > (memory := _physical_memory()):
+        raise TooLargeError(
+            f"This run would need {_readable(2 * kept + working)} of memory, and the machine has {_readable(memory)}. "
+            "Use fewer seeds or checkpoints, record less, or do not keep the states."
+        )
+
+    chunk = int(np.clip((256 * KIB if on_cpu else 64 * MIB) // (width * max(draw_bytes, 1)), 1, 32))
+    num_stops = int(np.clip(32 * MIB // (width * (seed_bytes + num_bytes(report))), 1, 64))
+    return Plan(Block(skeleton, Lanes(width), chunk, num_stops), given, carry, report)
+
+
+def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool) -> int:
+    """Seeds to a block: a power of 4, so that few seed counts compile anew."""
+    # Wide blocks pay even once their tables leave the cache, since a round touches few cells of them.
+    widest, largest = (256, 96 * MIB) if on_cpu else (4**9, GIB)
+    width = 1
+    while width < min(widest, seeds_per_worker) and 4 * width * seed_bytes <= largest:
+        width *= 4
+    return width
+
+
+@functools.lru_cache(maxsize=256)
+def _seed_shapes(skeleton: Skeleton, given: Skeleton, x64: bool) -> tuple[PyTree, PyTree]:
+    def start_and_report(arrays: list, given: PyTree) -> tuple[PyTree, PyTree]:
+        program = skeleton.fill(arrays)
+        carry = program.start(jax.random.key(0, impl="threefry2x32"), given)
+        if num_bytes(carry) > LARGEST_BLOCK:  # Too large to index, and about to be refused.
+            return carry, None
+        return carry, program.report(carry)
+
+    return jax.eval_shape(start_and_report, skeleton.shapes, given.fill(given.shapes))
+
+
+@functools.cache
+def _physical_memory() -> int:
+    return psutil.virtual_memory().total
+
+
+def _readable(num_bytes: int) -> str:
+    return f"{num_bytes / GIB:,.1f} GiB"

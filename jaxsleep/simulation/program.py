@@ -1,0 +1,161 @@
+"""A single-seed program, and the loops that carry one block of seeds through the rounds."""
+
+import abc
+import dataclasses
+import math
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.draws import Stream, stream_keys, uniforms
+from jaxsleep.simulation.lane_rules import Lanes
+from jaxsleep.simulation.lanes import vmap_lanes
+
+NO_FAULT = np.uint32(2**32 - 1)
+
+
+class Program(eqx.Module):
+    """What one seed does. The rest of this package runs it for many."""
+
+    @abc.abstractmethod
+    def draw_counts(self) -> dict[Stream, int]:
+        """How many uniform numbers each round takes from each stream."""
+
+    @abc.abstractmethod
+    def start(self, key: Array, given: PyTree) -> PyTree:
+        """The carry before the first round, from the seed's JAX key and whatever was handed in for it."""
+
+    @abc.abstractmethod
+    def step(self, carry: PyTree, t: Array, draws: dict[Stream, Array]) -> PyTree:
+        """The carry after round `t`."""
+
+    @abc.abstractmethod
+    def report(self, carry: PyTree) -> PyTree:
+        """What to keep at a checkpoint."""
+
+    @abc.abstractmethod
+    def fault(self, carry: PyTree, t: Array) -> Array:
+        """A code for the first thing that went wrong before round `t`, or `NO_FAULT`."""
+
+    @abc.abstractmethod
+    def explain(self, seed: int, fault: int) -> Exception:
+        """The error for a code from `fault`."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Skeleton:
+    """A pytree without its numbers. Programs with equal skeletons share their compiled code."""
+
+    structure: Any
+    leaves: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, tree: PyTree) -> tuple["Skeleton", list[Any]]:
+        """The skeleton, and the arrays that were taken out. Python floats count as arrays."""
+        leaves, structure = jax.tree.flatten(tree)
+        numeric = [eqx.is_array(leaf) or isinstance(leaf, float) for leaf in leaves]
+        marked = (
+            _shape_of(leaf) if is_array else leaf for leaf, is_array in zip(leaves, numeric, strict=True)
+        )
+        arrays = [leaf for leaf, is_array in zip(leaves, numeric, strict=True) if is_array]
+        return cls(structure, tuple(marked)), [np.asarray(a) if isinstance(a, float) else a for a in arrays]
+
+    @classmethod
+    def of_shapes(cls, shapes: PyTree) -> "Skeleton":
+        leaves, structure = jax.tree.flatten(shapes)
+        return cls(structure, tuple(leaves))
+
+    @property
+    def shapes(self) -> list[jax.ShapeDtypeStruct]:
+        return [leaf for leaf in self.leaves if isinstance(leaf, jax.ShapeDtypeStruct)]
+
+    def fill(self, arrays: list[Any]) -> PyTree:
+        remaining = iter(arrays)
+        leaves = [next(remaining) if isinstance(leaf, jax.ShapeDtypeStruct) else leaf for leaf in self.leaves]
+        return jax.tree.unflatten(self.structure, leaves)
+
+
+def _shape_of(leaf: Any) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(
+        np.shape(leaf), jax.dtypes.canonicalize_dtype(getattr(leaf, "dtype", float), True)
+    )
+
+
+def num_bytes(shapes: PyTree) -> int:
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(shapes))
+
+
+@dataclasses.dataclass(frozen=True)
+class Block:
+    """A program over a batch of seeds at once. Carries and reports have the seeds on their last axis.
+
+    Attributes:
+        chunk: How many rounds' random numbers are drawn at a time.
+        num_stops: The most reports that one call of `advance` makes.
+    """
+
+    skeleton: Skeleton
+    lanes: Lanes
+    chunk: int
+    num_stops: int
+
+    def start(self, arrays: list[Array], key: Array, first_seed: Array, given: PyTree) -> PyTree:
+        def start(arrays: list[Array], own: tuple) -> PyTree:
+            words, given = own
+            return self.skeleton.fill(arrays).start(
+                jax.random.wrap_key_data(words, impl="threefry2x32"), given
+            )
+
+        words = jnp.stack(stream_keys(key, Stream.INSTANCE, first_seed + jnp.arange(self.lanes.width)))
+        return vmap_lanes(start, self.lanes)(arrays, (words, given))
+
+    def advance(
+        self, arrays: list[Array], key: Array, first_seed: Array, carry: PyTree, stops: Array, count: Array
+    ) -> tuple[PyTree, PyTree, Array]:
+        """Play from round `stops[0]` and report at each of the next `count` stops. Also returns the faults.
+
+        With a `count` of 0 it plays on to `stops[1]` and makes no report.
+
+        The numbers of rounds and stops are data, so a run of any length uses the same compiled code.
+        """
+        fill, counts = self.skeleton.fill, self.skeleton.fill(arrays).draw_counts()
+        seeds = first_seed + jnp.arange(self.lanes.width)
+        keys = {stream: stream_keys(key, stream, seeds) for stream in counts}
+        step = vmap_lanes(lambda shared, own: fill(shared[0]).step(own[0], shared[1], own[1]), self.lanes)
+        report = vmap_lanes(lambda arrays, carry: fill(arrays).report(carry), self.lanes)
+        fault = vmap_lanes(lambda shared, carry: fill(shared[0]).fault(carry, shared[1]), self.lanes)
+
+        def play_chunk(first: Array, stop: Array, carry: PyTree) -> PyTree:
+            rounds = first + jnp.arange(self.chunk)
+            draws = {stream: uniforms(keys[stream], rounds, counts[stream]) for stream in counts}
+
+            def play_round(t: Array, carry: PyTree) -> PyTree:
+                own = {stream: _row(chunk, t - first) for stream, chunk in draws.items()}
+                return step((arrays, t), (carry, own))
+
+            return lax.fori_loop(first, jnp.minimum(first + self.chunk, stop), play_round, carry)
+
+        def play_to_stop(index: Array, loop: tuple) -> tuple:
+            (carry, reports), first, stop = loop, stops[index], stops[index + 1]
+            num_chunks = (stop - first + self.chunk - 1) // self.chunk
+            carry = lax.fori_loop(
+                0, num_chunks, lambda n, c: play_chunk(first + n * self.chunk, stop, c), carry
+            )
+            latest = lax.cond(index < count, lambda: report(arrays, carry), lambda: blank)
+            return carry, jax.tree.map(lambda rows, row: rows.at[index].set(row), reports, latest)
+
+        shapes = jax.eval_shape(lambda carry: jax.vmap(fill(arrays).report, -1, -1)(carry), carry)
+        blank = jax.tree.map(lambda row: jnp.zeros(row.shape, row.dtype), shapes)
+        reports = jax.tree.map(lambda row: jnp.broadcast_to(row, (self.num_stops, *row.shape)), blank)
+        last = jnp.maximum(count, 1)
+        carry, reports = lax.fori_loop(0, last, play_to_stop, (carry, reports))
+        return carry, reports, fault((arrays, stops[last]), carry)
+
+
+def _row(array: Array, index: Array) -> Array:
+    return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)

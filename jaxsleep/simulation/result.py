@@ -1,0 +1,229 @@
+"""The outcome of `simulate`."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxsleep.game.adversary import Adversary
+from jaxsleep.game.errors import InputError
+from jaxsleep.game.learner import Against, Guarantee, Learner
+from jaxsleep.game.parameters import LARGEST, Range, as_floats
+from jaxsleep.game.rounds import PyTree
+from jaxsleep.game.sums import Sum
+from jaxsleep.hindsight.comparator import BestLoss
+from jaxsleep.simulation import summary
+from jaxsleep.simulation.best_loss import best_loss, comparator_for, solves_exactly
+from jaxsleep.simulation.estimates import Interval
+from jaxsleep.simulation.match import Match, Standing
+from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.trace import Trace, trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Bound(NamedTuple):
+    """A theorem's limit on the mean loss, evaluated at the run's mean L* (its upper limit, if it is not exact)."""
+
+    loss: float
+    guarantee: Guarantee
+
+
+@jax.tree_util.register_pytree_node_class
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Every seed's loss at each checkpoint. Whatever needs hindsight is computed when first asked for.
+
+    It is a pytree, so `jit` and `vmap` can return it. `result[i]` picks a point from a `vmap` grid.
+    """
+
+    match: Match
+    key: Array
+    reports: tuple[Sum, PyTree]
+    carry: Standing | None
+    seeds: range
+    stops: tuple[int, ...]
+    resources: Resources
+    _hindsight: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
+
+    @property
+    def learner(self) -> Learner:
+        """The learner, with the rates that were used."""
+        return self.match.learner
+
+    @property
+    def adversary(self) -> Adversary:
+        return self.match.adversary
+
+    @property
+    def rounds(self) -> int:
+        return self.stops[-1]
+
+    @property
+    def horizon(self) -> int:
+        return int(self.match.horizon)
+
+    @property
+    def checkpoints(self) -> np.ndarray:
+        """The number of rounds played at each checkpoint."""
+        return np.array(self.stops)
+
+    @property
+    def total_loss(self) -> Array:
+        """`[seeds]`, the loss actually paid."""
+        return jnp.asarray(self._loss(curve=False).value[..., 0])
+
+    @property
+    def cumulative_loss(self) -> Array:
+        """`[seeds, checkpoints]`, the loss paid so far."""
+        return jnp.asarray(self._loss(curve=True).value)
+
+    @property
+    def recorded(self) -> PyTree:
+        """`[seeds, checkpoints, ...]`, the values of the function given as `record`."""
+        if self.match.record is None:
+            raise InputError(
+                "Nothing was recorded. Run simulate with record=, a function of the learner's state."
+            )
+        return jax.tree.map(jnp.asarray, self.reports[1])
+
+    @property
+    def states(self) -> PyTree:
+        """`[seeds, ...]`, the learner's final states."""
+        if self.carry is None:
+            raise InputError("The states were not kept. Run simulate with keep_states=True.")
+        return jax.tree.map(jnp.asarray, self.carry.learner)
+
+    def best_loss(
+        self, *, against: Against | None = None, curve: bool = False, exact: bool | None = None
+    ) -> Interval:
+        """L* for each seed. The arguments are those of `regret`."""
+        best = self._best(against, curve, exact)
+        return self._interval(best.lower.value, best.upper.value, curve)
+
+    def regret(
+        self,
+        alpha: Any = 1.0,
+        *,
+        against: Against | None = None,
+        curve: bool = False,
+        exact: bool | None = None,
+    ) -> Interval:
+        """L - αL* for each seed.
+
+        Args:
+            alpha: The factor on L*.
+            against: The best "ranking", "action" or "expert". By default the expert where there is advice,
+                and else the ranking, which is the best action where nothing sleeps.
+            curve: Whether to give `[seeds, checkpoints]`, each checkpoint against its own best, or `[seeds]`.
+            exact: Whether to find the best ranking exactly, or settle for limits on its loss. By default it
+                is exact up to 16 actions, or 20 in a `Replay`; True takes up to 22.
+        """
+        Range(0.0, LARGEST, ndim=0).check("alpha", as_floats(alpha))
+        loss, best = self._loss(curve), self._best(against, curve, exact)
+        return self._interval(loss.minus(best.upper, alpha), loss.minus(best.lower, alpha), curve)
+
+    def ratio(
+        self, *, against: Against | None = None, curve: bool = False, exact: bool | None = None
+    ) -> Interval:
+        """L / L* for each seed, with 0/0 as 1. The arguments are those of `regret`."""
+        loss, best = self._loss(curve).value, self._best(against, curve, exact)
+        ratios = (jnp.where(loss == limit.value, 1, jnp.divide(loss, limit.value)) for limit in best[::-1])
+        return self._interval(*ratios, curve)
+
+    def bound(self) -> Bound | None:
+        """The learner's tightest guarantee among those whose assumptions held, if any did."""
+        bounds = [
+            Bound(g.alpha * float(self.best_loss(against=g.against).mean().upper) + g.additive, g)
+            for g in self.guarantees()
+            if not g.unmet
+        ]
+        return min(bounds, key=lambda bound: bound.loss, default=None)
+
+    def guarantees(self) -> list[Guarantee]:
+        """All of the learner's guarantees for this run, each with its assumptions and whether they held."""
+        self._require_one_point()
+        return self.learner.guarantees(self.adversary.game_until(self.rounds), self.rounds)
+
+    def trace(self, seeds: int | range | None = None) -> Trace:
+        """Every round of one seed, a range of them or all, found by playing them again."""
+        self._require_one_point()
+        chosen = (
+            self.seeds if seeds is None else seeds if isinstance(seeds, range) else range(seeds, seeds + 1)
+        )
+        if not chosen or chosen.step != 1 or chosen[0] not in self.seeds or chosen[-1] not in self.seeds:
+            raise InputError(f"seeds is {seeds}, but must be a seed or a range of seeds within {self.seeds}.")
+        return trace(self.match, self.key, chosen, self.rounds, self.resources)
+
+    def share_hindsight(self, other: "Result") -> None:
+        """Reuse the L* that `other` has found or will find, if the two met the same sequences."""
+        mine, theirs = ((r.adversary, r.match.horizon, r.key, r.seeds, r.stops) for r in (self, other))
+        if not self.adversary.game.adaptive and eqx.tree_equal(mine, theirs):
+            object.__setattr__(self, "_hindsight", other._hindsight)
+
+    def summary(self) -> dict[str, Any]:
+        """The means over seeds with their 95% margins, as one flat row."""
+        return summary.row(self)
+
+    def to_frame(self, *, regret: bool = True) -> "pd.DataFrame":
+        """A tidy table with a row for each seed and checkpoint. Without `regret` it needs no hindsight."""
+        return summary.frame(self, regret)
+
+    def __str__(self) -> str:
+        return summary.text(self) if np.ndim(self.match.horizon) == 0 else repr(self)
+
+    def __repr__(self) -> str:
+        grid = f", grid={np.shape(self.match.horizon)}" if np.ndim(self.match.horizon) else ""
+        players = f"{type(self.learner).__name__} against {type(self.adversary).__name__}"
+        return f"Result({players}, rounds={self.rounds}, seeds={len(self.seeds)}{grid})"
+
+    def __getitem__(self, index: int) -> "Result":
+        if np.ndim(self.match.horizon) == 0:
+            raise InputError(
+                "Only a result returned from jax.vmap can be indexed. Index total_loss for one seed."
+            )
+        index = range(len(self.match.horizon))[index]
+        return jax.tree.map(lambda leaf: leaf[index], self)
+
+    def tree_flatten(self) -> tuple[tuple, tuple]:
+        return (self.match, self.key, self.reports, self.carry), (self.seeds, self.stops, self.resources)
+
+    @classmethod
+    def tree_unflatten(cls, static: tuple, arrays: tuple) -> "Result":
+        return cls(*arrays, *static)
+
+    def _require_one_point(self) -> None:
+        if np.ndim(self.match.horizon):
+            raise InputError(
+                "This result holds a whole grid. Pick a point with result[i], or ask inside the vmap."
+            )
+
+    def _loss(self, curve: bool) -> Sum:
+        return self.reports[0] if curve else jax.tree.map(lambda part: part[..., -1:], self.reports[0])
+
+    def _best(self, against: Against | None, curve: bool, exact: bool | None) -> BestLoss:
+        self._require_one_point()
+        against = comparator_for(self.adversary.game, against)
+        exact = against != "ranking" or solves_exactly(self.match, exact)
+        if not curve and (against, exact, True) in self._hindsight:
+            return jax.tree.map(lambda part: part[:, -1:], self._hindsight[against, exact, True])
+        if (best := self._hindsight.get((against, exact, curve))) is None:
+            job = Job(
+                self.match, self.key, self.seeds, np.array([0, *(self.stops if curve else self.stops[-1:])])
+            )
+            best = best_loss(job, against, exact, self.resources)
+            if not isinstance(best.upper.high, jax.core.Tracer):
+                self._hindsight[against, exact, curve] = best
+        return best
+
+    def _interval(self, lower: Any, upper: Any, curve: bool) -> Interval:
+        # Adding zeros spreads a value that all seeds share.
+        zeros = np.zeros((len(self.seeds), 1), lower.dtype)
+        return Interval(
+            *(jnp.asarray((limit + zeros)[:, slice(None) if curve else 0]) for limit in (lower, upper))
+        )

@@ -1,0 +1,146 @@
+"""The entry point: play a learner against an adversary for many seeds."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxsleep.game.adversary import Adversary
+from jaxsleep.game.errors import InputError
+from jaxsleep.game.learner import Learner
+from jaxsleep.game.parameters import whole_number
+from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.draws import key_words
+from jaxsleep.simulation.engine import run
+from jaxsleep.simulation.match import MOST_ROUNDS, LateNaNError, Match
+from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.result import Result
+
+Checkpoints = int | Iterable[int]
+MOST_SEEDS = 2**30
+
+
+def simulate(
+    learner: Learner,
+    adversary: Adversary,
+    *,
+    rounds: int | None = None,
+    seeds: int | range = 1024,
+    key: Any = 0,
+    horizon: int | None = None,
+    checkpoints: Checkpoints = 20,
+    record: Callable[[PyTree], PyTree] | None = None,
+    keep_states: bool = False,
+    progress: bool | None = None,
+    block_size: int | None = None,
+    devices: Sequence[Any] | None = None,
+) -> Result:
+    """Play `learner` against `adversary`, once for each seed.
+
+    A seed's run depends only on the key and the seed's index. Two learners under one key meet the same
+    sequences, unless the adversary is adaptive, so they can be compared seed by seed.
+
+    Args:
+        rounds: T. For a `Replay` it defaults to the table's length.
+        seeds: How many runs, or a `range` of seed indices.
+        key: An int or a JAX key.
+        horizon: The T that default rates and the adversary's schedule are set for; by default `rounds`.
+        checkpoints: How many evenly spaced checkpoints, or the numbers of rounds after which to take them.
+            The last round is always one.
+        record: A function of the learner's state for one seed, to evaluate at each checkpoint.
+        keep_states: Whether to keep the final states, for `Result.states` and `resume`.
+        progress: Whether to show a bar; by default, on long runs in a terminal or notebook.
+        block_size: How many seeds run side by side; by default, what suits the device.
+        devices: The JAX devices to use; by default every local accelerator, or else every core.
+
+    >>> import jaxsleep as js
+    >>> js.simulate(js.HATT(), js.HorseRace(num_actions=8, num_awake=4), rounds=100, seeds=16).total_loss.shape
+    (16,)
+    """
+    match, rounds = arrange(learner, adversary, rounds, horizon)
+    stops = np.append(0, _checkpoint_rounds(checkpoints, 0, rounds))
+    match = dataclasses.replace(match, record=record)
+    job = Job(match, key_words(key), seed_range(seeds), stops, keep_carry=keep_states)
+    return _play(job, Resources(block_size, devices, progress))
+
+
+def resume(result: Result, *, rounds: int, checkpoints: Checkpoints = 20) -> Result:
+    """Play `rounds` more rounds of a run made with `keep_states=True`, at the same rates and horizon.
+
+    The result covers the whole run, and equals that of an unbroken one.
+    """
+    if result.carry is None:
+        raise InputError("This result has no states to resume from. Run simulate with keep_states=True.")
+    end = _checked_rounds(result.rounds + whole_number("rounds", rounds, 1), result.adversary)
+    stops = np.append(result.rounds, _checkpoint_rounds(checkpoints, result.rounds, end))
+    job = Job(result.match, result.key, result.seeds, stops, carry=result.carry, keep_carry=True)
+    later = _play(job, result.resources)
+    reports = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), result.reports, later.reports)
+    return dataclasses.replace(later, reports=reports, stops=result.stops + later.stops)
+
+
+def arrange(
+    learner: Learner, adversary: Adversary, rounds: int | None, horizon: int | None
+) -> tuple[Match, int]:
+    """The match with every default filled in, and its number of rounds, once it is known to be playable."""
+    for player, kind, example in (learner, Learner, "js.HATT()"), (adversary, Adversary, "js.Replay(losses)"):
+        if not isinstance(player, kind):
+            found = f"the class {player.__name__}" if isinstance(player, type) else type(player).__name__
+            raise InputError(
+                f"The {kind.__name__.lower()} must be an instance such as {example}, not {found}."
+            )
+        player.check_parameters()
+    if learner.feedback not in ("full", "bandit"):
+        raise InputError(
+            f'{type(learner).__name__}.feedback is {learner.feedback!r}; use "full" or "bandit".'
+        )
+    if rounds is None and (rounds := adversary.num_rounds) is None:
+        raise InputError(
+            f"{type(adversary).__name__} can play any number of rounds, so give one: rounds=1000."
+        )
+    rounds = _checked_rounds(rounds, adversary)
+    horizon = rounds if horizon is None else whole_number("horizon", horizon, 1, MOST_ROUNDS)
+    adversary = adversary.with_defaults(horizon)
+    learner.check_fit(adversary.game)
+    return Match(learner.with_defaults(adversary.game, horizon), adversary, np.asarray(horizon)), rounds
+
+
+def seed_range(seeds: int | range) -> range:
+    if not isinstance(seeds, range):
+        return range(whole_number("seeds", seeds, 1, MOST_SEEDS))
+    if seeds.step != 1 or not 0 <= seeds.start < seeds.stop <= MOST_SEEDS:
+        raise InputError(
+            f"seeds is {seeds}, but must count up in steps of 1, from 0 or more to at most {MOST_SEEDS:,}."
+        )
+    return seeds
+
+
+def _play(job: Job, resources: Resources) -> Result:
+    assert isinstance(job.program, Match)
+    try:
+        reports, carry = run(job, resources)
+    except LateNaNError as late:
+        # Play that seed again, watching the whole state every round, to name the round.
+        watchful = dataclasses.replace(job.program, watched_size=2**31)
+        run(Job(watchful, job.key, range(late.seed, late.seed + 1), np.array([0, late.t + 1])), Resources())
+        raise
+    return Result(job.program, job.key, reports, carry, job.seeds, tuple(job.stops[1:].tolist()), resources)
+
+
+def _checked_rounds(rounds: int, adversary: Adversary) -> int:
+    rounds, available = whole_number("rounds", rounds, 1, MOST_ROUNDS), adversary.num_rounds
+    if available is not None and rounds > available:
+        raise InputError(
+            f"{rounds:,} rounds were asked for, but the table has {available:,}. Ask for at most that."
+        )
+    return rounds
+
+
+def _checkpoint_rounds(checkpoints: Checkpoints, start: int, end: int) -> np.ndarray:
+    if not isinstance(checkpoints, Iterable):
+        count = min(whole_number("checkpoints", checkpoints, 1), end - start)
+        return start + np.arange(1, count + 1) * (end - start) // count
+    return np.unique([*(whole_number("a checkpoint", t, start + 1, end) for t in checkpoints), end])
