@@ -9,6 +9,7 @@ from .adversaries.preferences import CyclicPreferences as CyclicPreferences
 from .adversaries.preferences import PlantedRanking as PlantedRanking
 from .adversaries.punisher import Punisher as Punisher
 from .adversaries.replay import Replay as Replay
+from .data.read import read_table as read_table
 from .game.adversary import Adversary as Adversary
 from .game.errors import ContractError as ContractError
 from .game.errors import InputError as InputError

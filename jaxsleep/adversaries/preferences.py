@@ -34,7 +34,7 @@ class CyclicPreferences(Race):
     """Rock-paper-scissors on N actions, which no ranking fits.
 
     The actions stand on a circle in a hidden order. The awake ones with the longest empty stretch behind them
-    win, with ties broken uniformly. With two awake, each action thus beats the half of the circle ahead of it.
+    win, with ties broken uniformly. With two awake, each action beats the half of the circle ahead of it.
     The arguments are `num_actions`, `num_awake` and `num_winners`, as in `HorseRace`.
     """
 

@@ -79,7 +79,7 @@ class Learner(Player):
 def require_no_sleeping(learner: Learner, game: Game) -> None:
     if game.sleeping:
         raise MismatchError(
-            f"{type(learner).__name__} needs every action awake in every round, but actions sleep in this game. "
+            f"{type(learner).__name__} needs every action awake in every round, but actions sleep here. "
             "Use a learner for sleeping actions, such as HATT or Level, or an adversary that keeps all awake."
         )
 

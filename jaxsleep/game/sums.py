@@ -61,7 +61,7 @@ class Ledger(NamedTuple):
 
     @classmethod
     def zeros(cls, num_cells: int, num_posts: int, *, whole: bool) -> "Ledger":
-        """An empty table that takes `num_posts` amounts a round: integers if `whole`, else compensated floats."""
+        """An empty table for `num_posts` amounts a round: integers if `whole`, else compensated floats."""
         # The cell past the end takes the amounts of 0, so that they cannot overwrite a real one.
         totals = jnp.zeros(num_cells + 1, int if whole else float)
         return cls(

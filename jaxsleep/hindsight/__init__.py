@@ -1,1 +1,1 @@
-"""The loss of the best action, expert or ranking, tallied round by round in memory that does not grow with T."""
+"""The loss of the best action, expert or ranking in hindsight."""

@@ -37,7 +37,7 @@ class RankingFloor(Comparator):
 
     A ranking pays at least a round's least loss, and pays the margin to the second least as well unless the
     best action w is above all k - 1 others. So each other action j that it puts above w can be blamed for
-    margin / (k - 1). Each pair must be ordered one way or the other, which costs the smaller of its two blames.
+    margin / (k - 1). Each pair must be ordered somehow, which costs at least the smaller of its two blames.
     """
 
     def init(self, given: None) -> Tally:
@@ -72,7 +72,7 @@ class RankingFloor(Comparator):
 
 
 def _places_by_blame(blame: Array) -> Array:
-    """Repeatedly put on top the action that is least to blame among those left. A perfect ranking is found."""
+    """Repeatedly place next the action least to blame among those left. This finds a perfect ranking."""
     n = len(blame)
 
     def place_next(carry: tuple, place: Array) -> tuple[tuple, None]:

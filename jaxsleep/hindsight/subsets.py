@@ -1,13 +1,14 @@
 """The exact best ranking, by a recursion over the 2^N subsets of actions.
 
-A ranking is built from the top. With the set R still unplaced, placing a next costs cost(R, a): the sum of a's
-losses over the rounds whose awake set holds a and lies inside R. So
+A ranking is built from the top. With the set R still unplaced, placing a next costs cost(R, a): the sum of
+a's losses over the rounds whose awake set holds a and lies inside R. So
 best(R) = min over a in R of cost(R, a) + best(R - a), and L* = best(all).
 
 Sets are bit masks. R always holds a, so a's row of costs is indexed by R with a's bit squeezed out.
 """
 
 import functools
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -18,6 +19,7 @@ from jaxsleep.game.sums import Ledger, Sum
 from jaxsleep.hindsight.comparator import Comparator
 
 MOST_ACTIONS = 22
+BITS_A_PASS = 3
 
 
 class BestRanking(Comparator):
@@ -44,14 +46,15 @@ def cell_of(subset: Array, action: Array, num_actions: int) -> Array:
 
 
 def sum_over_subsets(losses: Array, num_actions: int) -> Array:
-    """cost(R, a) from a's loss on each awake set, by adding along one bit at a time."""
-
-    # Each pass adds along the top bit and moves it to the bottom, so all passes are the same code.
-    def add_along_top_bit(table: Array, _: None) -> tuple[Array, None]:
-        halves = table.reshape(num_actions, 2, -1, 1)
-        return (halves[:, 0] + jnp.where(jnp.arange(2) == 1, halves[:, 1], 0)).ravel(), None
-
-    return lax.scan(add_along_top_bit, losses, length=num_actions - 1)[0] if num_actions > 1 else losses
+    """cost(R, a) from a's loss on each awake set, by adding along a few bits at a time."""
+    for low in range(0, num_actions - 1, BITS_A_PASS):
+        patterns = jnp.arange(2 ** min(BITS_A_PASS, num_actions - 1 - low))[:, None]
+        groups = losses.reshape(-1, len(patterns), 2**low)
+        losses = groups[:, :1]
+        for part in range(1, len(patterns)):
+            losses += jnp.where(patterns & part == part, groups[:, part : part + 1], 0)
+        losses = lax.optimization_barrier(losses.ravel())  # Fused, a pass would redo all those before it.
+    return losses
 
 
 def best_by_subset(costs: Array, num_actions: int) -> Array:
@@ -59,7 +62,7 @@ def best_by_subset(costs: Array, num_actions: int) -> Array:
     actions = jnp.arange(num_actions)[:, None]
     never = jnp.inf if jnp.issubdtype(costs.dtype, jnp.floating) else 2**31 - 1
 
-    def extend(best: Array, subsets: Array) -> tuple[Array, None]:
+    def extend(best: Array, subsets: Any) -> tuple[Array, None]:
         totals = costs[cell_of(subsets, actions, num_actions)] + best[subsets & ~(1 << actions)]
         return best.at[subsets].set(jnp.where((subsets >> actions) & 1, totals, never).min(axis=0)), None
 

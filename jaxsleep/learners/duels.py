@@ -17,7 +17,7 @@ class Duels(NamedTuple):
 
     Attributes:
         pairs: `[C(K,2), 2]` seats, in the order of `subset_rank`.
-        quartets: `[C(K,4), 4]` seats. Duel `3q + s` sets ab, ac or ad (s = 0, 1, 2) against the rest of quartet q.
+        quartets: `[C(K,4), 4]` seats. Duels 3q to 3q + 2 set ab, ac and ad against the rest of quartet q.
         of_pair: `[C(K,2), C(K-2,2)]`, the duels that each pair fights.
         is_first: For each of those, whether the pair is the first side.
         pairs_of_seat: `[K, K-1]`, the pairs that hold each seat.

@@ -40,7 +40,7 @@ class HATT(Learner):
         return tournament.champion, tournament
 
     def update(self, state: Ledger, round: Round, feedback: Feedback, memo: Tournament) -> Ledger:
-        if len(state.cells) == len(round.ids) - 1:
+        if len(state.cells) == len(round.ids) - 1:  # `init` made room for every match.
             return memo.charge_both_sides(feedback.losses)
         winner = jnp.where(feedback.losses == 0, jnp.arange(len(round.ids)), 0).sum()
         return memo.charge_opponents(winner, jnp.array(1))

@@ -1,7 +1,7 @@
 """HOPP: Hedges Over Pairs of Pairs (Emamjomeh-Zadeh, Wei, Luo and Kempe, 2021, Algorithms 5 and 6)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -70,7 +70,7 @@ class HOPP(Learner):
         ids = round.ids[slots]
 
         # Draw each duel's Hedge once. A duel that involves padding is lost by neither side.
-        quartet_rank = sum(binomial(ids, place + 1)[duels.quartets[:, place]] for place in range(4))
+        quartet_rank: Any = sum(binomial(ids, place + 1)[duels.quartets[:, place]] for place in range(4))
         fought = round.awake[duels.quartets[:, 3]].repeat(3)
         cells = jnp.where(fought, (3 * quartet_rank[:, None] + jnp.arange(3)).ravel(), 0)
         first_wins = draws[:-1] * (1 + jnp.exp(-self.eta * state.leads.read(cells))) < 1
@@ -116,7 +116,7 @@ class HOPP(Learner):
             )
         if game.num_slots > MOST_SLOTS:
             raise TooLargeError(
-                f"HOPP would draw {self.num_draws(game):,} Hedges a round with {game.num_slots} actions awake. "
+                f"HOPP would draw {self.num_draws(game):,} Hedges a round with {game.num_slots} awake. "
                 f"It takes at most {MOST_SLOTS} awake; use Level for more."
             )
 

@@ -65,7 +65,8 @@ def play_tournament(leads: Ledger, round: Round, eta: Array, draws: Array) -> To
     leads = leads.settle()
     # One integer carries an entrant's id and slot, so advancing it is a single select.
     shift = num_stages(len(round.ids))
-    entrants, stages = (round.ids << shift) + jnp.arange(len(round.ids)), []
+    entrants = (round.ids << shift) + jnp.arange(len(round.ids))
+    stages: list[Stage] = []
     while matches := len(entrants) // 2:
         seats, bye = entrants[: 2 * matches].reshape(matches, 2), entrants[2 * matches :]
         left, right = seats[:, 0], seats[:, 1]

@@ -10,7 +10,7 @@ from jaxsleep.game.sums import Sum
 
 
 def exponential_weights(losses: Sum, eta: Array) -> Array:
-    """exp(-η × loss), scaled so that the largest is 1. Kept as losses, a weight that underflows can recover."""
+    """exp(-η × loss), scaled so the largest is 1. Kept as a loss, a weight that underflows can recover."""
     return jnp.exp(-eta * losses.behind_least())
 
 

@@ -19,7 +19,7 @@ from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.plan import Job, Resources
 
-# The subset recursion runs by default up to these N: for every seed, and for one sequence that all seeds share.
+# The subset recursion runs by default up to these N: for each seed, and for a sequence that seeds share.
 EXACT_PER_SEED, EXACT_SHARED = 16, 20
 
 
@@ -42,8 +42,8 @@ def solves_exactly(match: Match, exact: bool | None) -> bool:
     n = match.adversary.game.num_actions
     if exact and n > subsets.MOST_ACTIONS:
         raise TooLargeError(
-            f"The exact best ranking of {n} actions takes 2^{n} subsets, and the limit is {subsets.MOST_ACTIONS} "
-            "actions. Omit exact=True to get an interval."
+            f"The exact best ranking of {n} actions takes 2^{n} subsets, and the limit is "
+            f"{subsets.MOST_ACTIONS} actions. Omit exact=True to get an interval."
         )
     return (
         n <= (EXACT_SHARED if match.adversary.same_for_all_seeds else EXACT_PER_SEED)
@@ -53,7 +53,7 @@ def solves_exactly(match: Match, exact: bool | None) -> bool:
 
 
 def best_loss(job: Job, against: Against, exact: bool, resources: Resources) -> BestLoss:
-    """Limits on L* at each of the job's stops, as `[seeds, stops]`, or `[1, stops]` if the seeds share them."""
+    """Limits on L* at the job's stops, as `[seeds, stops]`, or `[1, stops]` if the seeds share them."""
     match = job.program
     assert isinstance(match, Match)
     game = match.adversary.game

@@ -67,7 +67,7 @@ def _compile(block: Block, given: Skeleton, device: Any, x64: bool) -> Kernel:
 
 def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> tuple[PyTree, PyTree]:
     """The reports as `[seeds, stops, ...]`, and the last carries as `[seeds, ...]` if they are to be kept."""
-    num_seeds, width, x64 = len(job.seeds), plan.block.lanes.width, jax.config.jax_enable_x64
+    num_seeds, width, x64 = len(job.seeds), plan.block.lanes.width, jax.enable_x64.value
     reports = jax.tree.map(
         lambda s: np.empty((num_seeds, len(job.stops) - 1, *s.shape), s.dtype), plan.report
     )

@@ -38,7 +38,7 @@ def key_words(key: Any) -> Any:
 
 
 def threefry(key: Words, counter: Words) -> Words:
-    """Threefry-2x32-20 (Salmon et al., 2011), JAX's own generator, unrolled so that XLA vectorises it on CPUs."""
+    """Threefry-2x32-20 (Salmon et al., 2011), JAX's own generator, unrolled so that XLA vectorises it."""
     schedule = (*key, key[0] ^ key[1] ^ np.uint32(0x1BD11BDA))
     x, y = counter[0] + schedule[0], counter[1] + schedule[1]
     for step in range(20):
@@ -60,6 +60,6 @@ def uniforms(keys: Words, rounds: Array, count: int) -> Array:
     """`[rounds, count, seeds]` uniform numbers, each the midpoint of an interval, so never 0 or 1."""
     counter = rounds.astype(jnp.uint32)[:, None, None], jnp.arange(count, dtype=jnp.uint32)[:, None]
     x, y = threefry(keys, counter)
-    if not jax.config.jax_enable_x64:
+    if not jax.enable_x64.value:
         return ((x >> 9).astype(jnp.int32).astype(float) + 0.5) * 2.0**-23
     return (x.astype(float) + ((y >> 12).astype(float) + 0.5) * 2.0**-20) * 2.0**-32

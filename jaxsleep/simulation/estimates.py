@@ -85,4 +85,4 @@ def ratio_of_means(numerator: Any, denominator: Interval) -> Estimate:
             margins.append(margin_of_mean(top - ratios[-1] * bottom) / bottom.mean())
         else:
             ratios.append(np.inf if top.mean() > 0 else np.nan)
-    return Estimate(*ratios, np.fmax.reduce(margins))
+    return Estimate(ratios[0], ratios[1], np.fmax.reduce(margins))

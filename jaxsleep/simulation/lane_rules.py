@@ -16,8 +16,8 @@ from jax.experimental.xla_metadata import set_xla_metadata
 ELEMENTWISE = """
     abs add add_any and ceil clamp clz convert_element_type cos div eq erf erf_inv exp expm1 floor ge gt
     integer_pow is_finite le log log1p logistic lt max min mul ne neg not or population_count pow rem round
-    rsqrt select_n shift_left shift_right_arithmetic shift_right_logical sign sin sqrt square stop_gradient sub
-    tanh xor
+    rsqrt select_n shift_left shift_right_arithmetic shift_right_logical sign sin sqrt square stop_gradient
+    sub tanh xor
 """
 DROP = lax.GatherScatterMode.FILL_OR_DROP
 SCATTERS: dict[str, Callable[..., Array]] = {
@@ -60,7 +60,7 @@ class Lanes(NamedTuple):
     def store(self, array: Array) -> Array:
         """Make XLA write `array` to memory, and not fuse its computation into the kernels that read it."""
         if self.staged and jax.__version_info__ < (0, 12) and jax.default_backend() == "cpu":
-            # By default these versions drop barriers before they fuse. A call that stays a call has the same effect.
+            # These versions drop barriers before they fuse, but a call that stays a call works as one.
             with set_xla_metadata(inlineable="false"):
                 return jax.jit(lax.optimization_barrier)(array)
         return lax.optimization_barrier(array)

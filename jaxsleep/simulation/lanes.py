@@ -2,8 +2,8 @@
 
 `jax.vmap` moves the batch to the front at most operations, which leaves XLA to vectorise over a handful of
 slots. With one seed in each SIMD lane the same code runs several times faster. So `vmap_lanes` traces a
-single-seed function and replays it one operation at a time. An operation with a rule in `lane_rules` keeps the
-seeds last; any other goes through `jax.vmap`, so all JAX code works.
+single-seed function and replays it one operation at a time. An operation with a rule in `lane_rules` keeps
+the seeds last; any other goes through `jax.vmap`, so all JAX code works.
 """
 
 import collections
@@ -31,7 +31,7 @@ WORTH_STORING = 6
 def vmap_lanes(
     function: Callable[[PyTree, PyTree], PyTree], lanes: Lanes
 ) -> Callable[[PyTree, PyTree], PyTree]:
-    """Map `function(shared, own)` over the last axis of `own`, which holds the seeds, as does the outputs'."""
+    """Map `function(shared, own)` over seeds, which are the last axis of `own` and of the outputs."""
 
     def mapped(shared: PyTree, own: PyTree) -> PyTree:
         one_seed = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[:-1], array.dtype), own)
@@ -49,11 +49,12 @@ class Replayer(NamedTuple):
 
     def run(self, closed: Any, inputs: Sequence[Value]) -> list[Value]:
         jaxpr = closed.jaxpr
-        reused, values = _reused_variables(jaxpr), {}
+        reused = _reused_variables(jaxpr)
+        values: dict[Any, Value] = {}
 
         def read(variable: Any) -> Value:
             if isinstance(variable, core.Literal):
-                return Value(jnp.asarray(variable.val, variable.aval.dtype), False)
+                return Value(jnp.asarray(variable.val, _shape_of(variable.aval).dtype), False)
             return values[variable]
 
         def write(variables: Sequence[Any], results: Sequence[Value]) -> None:
@@ -62,7 +63,7 @@ class Replayer(NamedTuple):
                     self.store(value) if variable in reused and value.cost >= WORTH_STORING else value
                 )
 
-        write(jaxpr.constvars, [Value(constant, False) for constant in closed.consts])
+        write(jaxpr.constvars, [Value(jnp.asarray(constant), False) for constant in closed.consts])
         write(jaxpr.invars, inputs)
         for equation in jaxpr.eqns:
             with equation.ctx.manager:

@@ -3,7 +3,7 @@
 import enum
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -53,12 +53,12 @@ class Match(Program):
 
     Attributes:
         record: A function of the learner's state, to report at checkpoints.
-        watched_size: State arrays up to this size are checked for NaN every round, and larger ones now and then.
+        watched_size: State arrays up to this size are checked for NaN every round, and others now and then.
     """
 
     learner: Learner
     adversary: Adversary
-    horizon: Array
+    horizon: Any
     comparator: Comparator | None = None
     record: Callable[[PyTree], PyTree] | None = eqx.field(default=None, static=True)
     watched_size: int = eqx.field(default=64, static=True)
@@ -71,8 +71,9 @@ class Match(Program):
 
     def start(self, key: Array, given: PyTree) -> Standing:
         states = self.learner.init(self.adversary.game), self.adversary.init(key, self.horizon)
+        learner, adversary = jax.tree.map(jnp.asarray, states)
         tally = self.comparator and self.comparator.init(given)
-        return Standing(*jax.tree.map(jnp.asarray, states), Sum.zeros(), jnp.asarray(NO_FAULT), tally)
+        return Standing(learner, adversary, Sum.zeros(), jnp.asarray(NO_FAULT), tally)
 
     def step(self, carry: Standing, t: Array, draws: dict[Stream, Array]) -> Standing:
         return self.play(carry, t, draws)[0]
@@ -117,13 +118,13 @@ class Match(Program):
         learner, place = type(self.learner).__name__, f"in round {t} of seed {seed}"
         if kind == Fault.BAD_ROUND:
             return ContractError(
-                f"{type(self.adversary).__name__} broke its promises {place}. A round needs 1 to K distinct awake "
-                f"ids below N, losses in [0, 1] and advice in range, as described by {self.adversary.game}."
+                f"{type(self.adversary).__name__} broke its promises {place}. A round needs 1 to K distinct "
+                f"awake ids below N, losses in [0, 1] and advice in range, and to fit {self.adversary.game}."
             )
         if kind == Fault.BAD_SLOT:
             return ContractError(
                 f"{learner} played a sleeping or missing action {place}. `act` must return a slot below "
-                "round.num_awake, not an action id; `sample` gives -1 if its weights are NaN, infinite or all 0."
+                "round.num_awake, not an action id; `sample` gives -1 for NaN, infinite or all-0 weights."
             )
         when = place if kind == Fault.NAN else f"by round {t} of seed {seed}"
         message = f"{learner}'s state became NaN {when}. Look for 0/0, inf - inf or 0 × inf in `update`."

@@ -37,11 +37,11 @@ class Resources:
                 raise InputError("devices is empty. Omit it, or list some of jax.devices().")
 
     def workers(self) -> list[Any]:
-        """A device for each thread that feeds blocks. One CPU device runs as many blocks at once as there are cores."""
+        """A device for each thread that feeds blocks. One CPU device runs a block on each core at once."""
         if self.devices is not None:
             devices = list(self.devices)
         else:
-            chosen = jax.config.jax_default_device
+            chosen = jax.default_device.value
             devices = jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
             devices = devices[:1] if devices[0].platform == "cpu" else devices
         return devices * max(num_cores() // len(devices), 1) if devices[0].platform == "cpu" else devices
@@ -79,7 +79,7 @@ def num_cores() -> int:
 
 def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
     given = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[1:], array.dtype), job.given)
-    carry, report = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.config.jax_enable_x64)
+    carry, report = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.enable_x64.value)
     draw_bytes = 4 * sum(job.program.draw_counts().values())
     seed_bytes = num_bytes(carry) + draw_bytes
     workers, on_cpu = resources.workers(), resources.workers()[0].platform == "cpu"
@@ -95,8 +95,8 @@ def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
     working = 3 * width * seed_bytes * min(len(workers), -(-len(job.seeds) // width))
     if 2 * kept + working > (memory := _physical_memory()):
         raise TooLargeError(
-            f"This run would need {_readable(2 * kept + working)} of memory, and the machine has {_readable(memory)}. "
-            "Use fewer seeds or checkpoints, record less, or do not keep the states."
+            f"This run would need {_readable(2 * kept + working)} of memory, and the machine has "
+            f"{_readable(memory)}. Use fewer seeds or checkpoints, record less, or do not keep the states."
         )
 
     chunk = int(np.clip((256 * KIB if on_cpu else 64 * MIB) // (width * max(draw_bytes, 1)), 1, 32))

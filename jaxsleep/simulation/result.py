@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 class Bound(NamedTuple):
-    """A theorem's limit on the mean loss, evaluated at the run's mean L* (its upper limit, if it is not exact)."""
+    """A theorem's limit on the mean loss, at the run's mean L* (its upper limit, if it is not exact)."""
 
     loss: float
     guarantee: Guarantee
@@ -133,8 +133,8 @@ class Result:
     ) -> Interval:
         """L / L* for each seed, with 0/0 as 1. The arguments are those of `regret`."""
         loss, best = self._loss(curve).value, self._best(against, curve, exact)
-        ratios = (jnp.where(loss == limit.value, 1, jnp.divide(loss, limit.value)) for limit in best[::-1])
-        return self._interval(*ratios, curve)
+        upper, lower = (jnp.where(loss == limit.value, 1, jnp.divide(loss, limit.value)) for limit in best)
+        return self._interval(lower, upper, curve)
 
     def bound(self) -> Bound | None:
         """The learner's tightest guarantee among those whose assumptions held, if any did."""

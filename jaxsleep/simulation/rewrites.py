@@ -26,7 +26,7 @@ REDUCTIONS = {
 
 
 def rewrite(equation: Any, laned: list[bool]) -> Callable[..., Array] | None:
-    """A function to run in place of the equation, if it has one. `laned` marks the inputs that vary by seed."""
+    """A function to run in place of the equation, if any. `laned` marks the inputs that vary by seed."""
     name, params = equation.primitive.name, equation.params
     if not equation.invars or not math.prod(shape := equation.invars[0].aval.shape):
         return None

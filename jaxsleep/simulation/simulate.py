@@ -57,7 +57,8 @@ def simulate(
         devices: The JAX devices to use; by default every local accelerator, or else every core.
 
     >>> import jaxsleep as js
-    >>> js.simulate(js.HATT(), js.HorseRace(num_actions=8, num_awake=4), rounds=100, seeds=16).total_loss.shape
+    >>> races = js.HorseRace(num_actions=8, num_awake=4)
+    >>> js.simulate(js.HATT(), races, rounds=100, seeds=16).total_loss.shape
     (16,)
     """
     match, rounds = arrange(learner, adversary, rounds, horizon)
