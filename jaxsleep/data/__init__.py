@@ -1,0 +1,1 @@
+"""Tables into a `Replay`: `sources` finds the columns, `cells` reads them, `layouts` makes rounds."""

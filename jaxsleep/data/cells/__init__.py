@@ -1,0 +1,1 @@
+"""What the cells of a column mean: labels, numbers, places, dates and the order of rounds."""

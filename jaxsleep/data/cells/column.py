@@ -1,0 +1,97 @@
+"""A column of cells that knows which row each came from, so that an error can point at it."""
+
+import dataclasses
+import functools
+import unicodedata
+from collections.abc import Collection
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from jaxsleep.data.wording import quoted
+from jaxsleep.game.errors import InputError
+
+
+def as_text(cell: Any) -> str:
+    """A cell as it would be typed, less the spaces around it. A missing value is empty."""
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell.strip())
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))  # Spreadsheets, and pandas beside a NaN, store 7 as 7.0.
+    return "" if pd.isna(cell) is True else str(cell)
+
+
+def folded(text: str) -> str:
+    """What is left of `text` when case and spacing are ignored."""
+    return " ".join(text.casefold().split())
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    """Cells as the source holds them: text from a text file, and any type from elsewhere.
+
+    Attributes:
+        name: The column's name.
+        cells: Its values.
+        rows: What a message calls each cell's row: its number in the file, or its label in a DataFrame.
+        among_semicolons: Whether its file is of the kind in which 1.234 may well be over a thousand.
+    """
+
+    name: str
+    cells: pd.Series
+    rows: np.ndarray | pd.Index
+    among_semicolons: bool = False
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @functools.cached_property
+    def distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell's index into the distinct texts, and those texts. Each is then parsed only once."""
+        try:
+            codes, values = pd.factorize(self.cells)
+        except TypeError:
+            raise InputError(f"Column {quoted(self.name)} holds lists. Put one value in each cell.") from None
+        texts = [as_text(value) for value in values.tolist()] + [""] * bool((codes < 0).any())
+        merged, texts = pd.factorize(np.array(texts, object))
+        return merged[codes], np.asarray(texts)
+
+    def is_among(self, words: Collection[str]) -> np.ndarray:
+        """Which cells hold one of the folded `words`."""
+        if not words:
+            return np.zeros(len(self), bool)
+        codes, texts = self.distinct
+        return np.array([folded(text) in words for text in texts], bool)[codes]
+
+    def only(self, keep: np.ndarray) -> Self:
+        return self if keep.all() else dataclasses.replace(self, cells=self.cells[keep], rows=self.rows[keep])
+
+    def name_at(self, index: int) -> str:
+        return self.name
+
+    def refuse(self, bad: np.ndarray, problem: str) -> None:
+        """Raise an error about the first cell that is `bad`, if there is one."""
+        if not bad.any():
+            return
+        index, count = int(bad.argmax()), int(bad.sum())
+        row, text = as_text(self.rows[index]), as_text(self.cells.iloc[index])
+        others = f" (the first of {count:,} such cells)" if count > 1 else ""
+        raise InputError(
+            f"Row {row if row.isdecimal() else quoted(row)}, column {quoted(self.name_at(index))}, "
+            f"{f'holds {quoted(text)}' if text else 'is empty'}{others}: {problem}"
+        )
+
+    def filled(self, meaning: str) -> tuple[np.ndarray, np.ndarray]:
+        """`distinct`, for a column in which no cell may be empty."""
+        codes, texts = self.distinct
+        self.refuse((texts == "")[codes], f"every row needs {meaning}. Fill it in, or delete the row.")
+        return codes, texts
+
+
+def labels_of(*columns: Column) -> tuple[list[str], list[np.ndarray]]:
+    """The labels in `columns`, sorted by code point, and each column's indices into them."""
+    distinct = [column.filled("the name of an action") for column in columns]
+    labels = sorted({label for _, texts in distinct for label in texts})
+    ids = {label: index for index, label in enumerate(labels)}
+    return labels, [np.array([ids[text] for text in texts], int)[codes] for codes, texts in distinct]

@@ -1,0 +1,104 @@
+"""A row for each round and a column for each action."""
+
+import dataclasses
+import re
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from jaxsleep.data.cells.column import Column, folded
+from jaxsleep.data.cells.losses import read_losses
+from jaxsleep.data.cells.numbers import NO_VALUE
+from jaxsleep.data.cells.order import order_rounds
+from jaxsleep.data.options import Options
+from jaxsleep.data.sources.header import Sheet
+from jaxsleep.data.table import Table, build_table
+from jaxsleep.data.wording import counted, listed, quoted
+from jaxsleep.game.errors import InputError
+
+ROUND_NAME = re.compile(
+    r"(round|race|game|match|time|step|trial|period|date|day|week|month|year|season|index|id)"
+    r"[ _]?(id|no|number)?|unnamed: 0"
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Stacked(Column):
+    """The awake cells of every action as one column, so that they share a range and a decimal mark."""
+
+    names: np.ndarray = dataclasses.field(kw_only=True)
+
+    def name_at(self, index: int) -> str:
+        return str(self.names[index])
+
+    def only(self, keep: np.ndarray) -> "Stacked":
+        return dataclasses.replace(super().only(keep), names=self.names[keep])
+
+
+def read_wide(sheet: Sheet, options: Options) -> Table:
+    columns = sorted(_action_columns(sheet.others, options), key=lambda column: column.name)
+    labels, num_rows = [column.name for column in columns], len(columns[0])
+    keys = sheet.columns(options.round)
+    rounds, order = order_rounds(keys, sheet.columns(options.time), num_rows, options)
+    if keys:
+        keys[0].refuse(
+            pd.Index(rounds).duplicated(),
+            "an earlier row has the same round, and a wide table has one row for each. "
+            "To sort by this column and keep every row, name it with time=.",
+        )
+
+    awake = [_awake_rows(column, options) for column in columns]
+    rows, ids = np.concatenate(awake), np.repeat(np.arange(len(columns)), list(map(len, awake)))
+    parts = [column.cells.iloc[at] for column, at in zip(columns, awake, strict=True)]
+    cells = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+    names = np.array(labels, object)[ids]
+    stacked = Stacked("", cells, columns[0].rows[rows], columns[0].among_semicolons, names=names)
+    losses = read_losses(stacked, options)
+
+    notes = {"layout": "a column per action", **sheet.notes, **order}
+    if num_idle := num_rows - len(np.unique(rows)):
+        notes["left out"] = f"{counted(num_idle, 'row')} with nobody awake"
+    if never := [label for label, at in zip(labels, awake, strict=True) if not len(at)]:
+        notes["never awake"] = listed(never)
+    return build_table(rounds[rows], ids, losses, labels, notes)
+
+
+def _awake_rows(column: Column, options: Options) -> np.ndarray:
+    if column.cells.dtype.kind in "biuf" and not options.asleep:
+        return np.flatnonzero(column.cells.notna())
+    # A copy, so that the distinct texts of every column are not all kept at once.
+    return np.flatnonzero(~dataclasses.replace(column).is_among(NO_VALUE.union(options.asleep)))
+
+
+def _action_columns(columns: list[Column], options: Options) -> list[Column]:
+    """The columns that are actions. A nameless first one holds row labels, as pandas and R write them."""
+    for column in columns[1:]:
+        if not column.name:
+            column.refuse(~column.is_among([""]), "its column has no name in the header. Name the action.")
+    columns = [column for column in columns if column.name]
+    names = [column.name for column in columns]
+    if not names:
+        raise InputError("A wide table needs a column for each action, and none is left.")
+    has_fractions = any(re.fullmatch(r"-?\d*[.,]\d+([eE][-+]?\d+)?", name) for name in names)
+    if has_fractions and not options.columns and not any(re.search(r"[^-+\d.,eE]", name) for name in names):
+        raise InputError(
+            f"The first row holds numbers, {listed(names)}. Add a header that names the actions."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"The header repeats {listed(repeated)}. Give each action's column its own name.")
+    if not options.round:
+        for column in columns:
+            if ROUND_NAME.fullmatch(folded(column.name)) or (column is columns[0] and _counts_up(column)):
+                raise InputError(
+                    f"Column {quoted(column.name)} looks like the rounds, not an action. Name it with round= "
+                    "or, if it is an action, add a column that numbers the rounds and name that."
+                )
+    return columns
+
+
+def _counts_up(column: Column) -> bool:
+    """Whether a column holds whole numbers that only rise or only fall, for longer than losses would."""
+    numbers = pd.to_numeric(column.cells.astype(object), errors="coerce").to_numpy(float)
+    steps = np.diff(numbers) if np.isfinite(numbers).all() and (numbers % 1 == 0).all() else np.zeros(1)
+    return len(steps) >= 3 and bool((steps > 0).all() or (steps < 0).all())

@@ -1,0 +1,1 @@
+"""Files and DataFrames into named columns, with every cell as it was typed."""

@@ -1,0 +1,48 @@
+"""One sheet of an Excel or OpenDocument workbook."""
+
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from jaxsleep.data.cells.column import folded
+from jaxsleep.data.options import Options
+from jaxsleep.data.sources.header import HEAD_ROWS, Sheet, names_found
+from jaxsleep.data.sources.rows import gather
+from jaxsleep.data.wording import listed, quoted
+from jaxsleep.game.errors import InputError, unknown
+
+
+def read_workbook(path: Path, options: Options) -> Sheet:
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            name = _sheet_name(book, options)
+            sheet = gather(iter(_rows(book, name)), options)
+            if len(book.sheet_names) > 1:
+                sheet.notes["sheet"] = quoted(name)
+            return sheet
+    except CalamineError as error:
+        raise InputError(
+            f"{str(path)!r} cannot be read as a workbook: {str(error)!r}. If it is text, rename it to .csv."
+        ) from None
+
+
+def _sheet_name(book: CalamineWorkbook, options: Options) -> str:
+    """The sheet that was asked for, or else the only one that has the named columns."""
+    if options.sheet is not None:
+        for name in book.sheet_names:
+            if folded(name) == folded(options.sheet):
+                return name
+        raise unknown("sheet", options.sheet, book.sheet_names)
+    if len(book.sheet_names) == 1:
+        return book.sheet_names[0]
+    heads = {name: _rows(book, name, HEAD_ROWS) for name in book.sheet_names}
+    fit = {name: (names_found(head, options), bool(head)) for name, head in heads.items()}
+    best = [name for name in fit if fit[name] == max(fit.values())]
+    if len(best) != 1:
+        raise InputError(f"The table could be on any of the sheets {listed(best)}. Choose one with sheet=.")
+    return best[0]
+
+
+def _rows(book: CalamineWorkbook, name: str, most: int | None = None) -> list[list[Any]]:
+    return book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=most)
