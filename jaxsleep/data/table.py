@@ -1,6 +1,8 @@
 """What `read_table` returns: a `Replay` that remembers how it was read."""
 
-from collections import Counter
+import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +10,6 @@ import equinox as eqx
 import numpy as np
 
 from jaxsleep.adversaries.replay import Entries, Replay
-from jaxsleep.data.cells.column import folded
 from jaxsleep.data.cells.losses import Losses
 from jaxsleep.data.wording import counted, listed
 
@@ -65,21 +66,20 @@ def build_table(
     rounds, ids = np.divmod(cells, len(labels))
     entries = Entries(rounds, ids, values, (int(is_played.sum()), len(labels)))
 
-    notes = {**notes, **losses.notes, "winners": _winner_counts(entries)}
+    notes = {**notes, "actions": listed(labels, 4), **losses.notes, "winners": _winner_counts(entries)}
     if num_repeating:
         kept = "best rank" if losses.from_ranks else "mean loss"
         notes["duplicates"] = (
             f"an action is repeated in {counted(num_repeating, 'round')}, and keeps its {kept}"
         )
-    spellings = Counter(map(folded, labels))
-    if alike := sorted((label for label in labels if spellings[folded(label)] > 1), key=folded):
-        notes["labels"] = f"kept apart, though they differ only in case or spacing: {listed(alike)}"
+    if alike := _look_alikes(labels):
+        notes["look-alikes"] = f"kept as different actions: {listed(alike)}"
     return Table(entries, labels, losses.ends, notes)
 
 
 def _merged(cells: np.ndarray, losses: Losses, num_actions: int) -> tuple[np.ndarray, np.ndarray, int]:
     """The distinct cells in order, a loss for each, and the number of rounds with a repeated cell."""
-    order = np.argsort(cells, kind="stable")
+    order = np.argsort(cells)
     cells, values = cells[order], losses.values[order]
     is_first = np.diff(cells, prepend=-1) > 0
     if is_first.all():
@@ -91,6 +91,16 @@ def _merged(cells: np.ndarray, losses: Losses, num_actions: int) -> tuple[np.nda
     values[repeated] = values[repeated][np.lexsort([values[repeated], cells[repeated]])]
     merged = values[starts] if losses.from_ranks else np.add.reduceat(values, starts) / counts
     return cells[starts], merged, len(np.unique(cells[~is_first] // num_actions))
+
+
+def _look_alikes(labels: Sequence[str]) -> list[str]:
+    """The labels that differ from another only in case, spacing, punctuation or accents."""
+    groups = defaultdict(list)
+    for label in labels:
+        letters = re.sub(r"[^\w+]|_", "", unicodedata.normalize("NFKD", label).casefold())
+        # Punctuation between digits does tell labels apart: 1.11 is not 11.1.
+        groups[letters or label, *re.findall(r"\d+", label)].append(label)
+    return [label for group in groups.values() if len(group) > 1 for label in group]
 
 
 def _winner_counts(entries: Entries) -> str:

@@ -54,8 +54,8 @@ class Column:
         except TypeError:
             raise InputError(f"Column {quoted(self.name)} holds lists. Put one value in each cell.") from None
         texts = [as_text(value) for value in values.tolist()] + [""] * bool((codes < 0).any())
-        merged, texts = pd.factorize(np.array(texts, object))
-        return merged[codes], np.asarray(texts)
+        merged, different = pd.factorize(np.array(texts, object))
+        return merged[codes], different
 
     def is_among(self, words: Collection[str]) -> np.ndarray:
         """Which cells hold one of the folded `words`."""

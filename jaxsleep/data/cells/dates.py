@@ -19,7 +19,8 @@ NAMED_MONTH_SHORT_YEAR = re.compile(
 )
 CLOCK = re.compile(r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE)
 FIRST_SHORT_YEAR = 1969  # As in POSIX, 69 to 99 are in the 1900s and 00 to 68 in the 2000s.
-LONGEST_SPAN_OF_SHORT_YEARS = np.timedelta64(60 * 365, "D")
+# Past half a century, the dates would lie closer together if the century turned at another year.
+LONGEST_SPAN_OF_SHORT_YEARS = np.timedelta64(50 * 366, "D")
 
 
 def read_dates(column: Column, date_order: str | None) -> tuple[np.ndarray, str] | None:

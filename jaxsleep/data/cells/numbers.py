@@ -54,7 +54,7 @@ def _plain_numbers(cells: np.ndarray, decimal: str | None, among_semicolons: boo
         text = "\n".join(cells)
         mark = decimal or ("," if "," in text else ".")
         could_group = not decimal and (mark == "," or among_semicolons)
-        if re.search(rf"[^-+0-9eE \n{mark}]", text):
+        if text.encode().translate(None, f"-+0123456789eE \n{mark}".encode()):
             return None
         if could_group and mark in text and not re.search(rf"[{mark}](?!\d{{3}}\b)|\b0[{mark}]", text):
             return None

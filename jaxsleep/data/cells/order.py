@@ -1,6 +1,5 @@
 """Which round each row belongs to, and the order in which the rounds are played."""
 
-import contextlib
 import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,21 +7,34 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from jaxsleep.data.cells.column import Column
+from jaxsleep.data.cells.column import Column, folded
 from jaxsleep.data.cells.dates import read_dates
-from jaxsleep.data.cells.numbers import read_numbers
+from jaxsleep.data.cells.numbers import NO_VALUE, read_numbers
 from jaxsleep.data.options import Options
 from jaxsleep.data.wording import counted, quoted
 from jaxsleep.game.errors import InputError
 
+TOTALS = frozenset(["total", "totals", "grand total", "subtotal", "sum", "mean", "average"])
+
 
 class Key(NamedTuple):
-    """A column as whole numbers: `codes` tell values apart, and `order` sorts them if they can be sorted."""
+    """A column as whole numbers.
+
+    Attributes:
+        codes: Equal where the values are the same.
+        places: The values' places in sorted order; for text, which is not sorted, the codes again.
+        description: The column and what it holds, for the summary; empty for text.
+        spelled_twice: Whether two values look like one, as 7 and 07 do, or Spa and SPA.
+    """
 
     codes: np.ndarray
-    order: np.ndarray | None
-    description: str
+    places: np.ndarray
+    description: str = ""
     spelled_twice: bool = False
+
+    @property
+    def is_sorted(self) -> bool:
+        return bool(self.description)
 
 
 def order_rounds(
@@ -31,55 +43,70 @@ def order_rounds(
     """Each row's round, counted from 0 in playing order, and notes. Without keys, each row is a round."""
     by_time = [_time_key(column, options) for column in times]
     by_round = [_round_key(column, options, only_breaks_ties=bool(times)) for column in keys]
-    groups = _groups(by_round) if keys else np.arange(num_rows)
+    groups = _groups([key.codes for key in by_round], sort=False) if keys else np.arange(num_rows)
     # Sorting by a column that follows a text one would interleave seasons, say, by their week numbers.
-    sorting = [*by_time, *itertools.takewhile(lambda key: key.order is not None, by_round)]
-    rows_in_order = np.lexsort([groups, *(key.order for key in reversed(sorting))])  # type: ignore[list-item]
-    sequence = pd.unique(groups[rows_in_order])
-    rounds = np.argsort(sequence)[groups]
+    sorting = [*by_time, *itertools.takewhile(lambda key: key.is_sorted, by_round)]
+    instants = _groups([key.places for key in by_time], sort=True) if times else np.zeros(num_rows, int)
+    starts = _least_in_each(groups, instants)
+    ties = [_least_in_each(groups, key.places) for key in sorting[len(times) :]]
+    rounds = np.argsort(np.lexsort([*reversed(ties), starts]))[groups]
 
     steps = [key.description for key in sorting]
     if not keys or len(sorting) < len(by_time) + len(by_round):
         steps.append("first appearance" if keys else "row")
     notes = {"order": "by " + ", then ".join(dict.fromkeys(steps))}
-    if keys and times and (spread := (np.bincount(_firsts(groups, by_time)) > 1).sum()):
+    if spread := len(np.unique(groups[instants > starts[groups]])):
         notes["times"] = f"{counted(spread, 'round')} with several times, placed at the earliest"
     for column, key in zip(keys, by_round, strict=True):
         if key.spelled_twice:
-            notes["round keys"] = f"{quoted(column.name)} spells a number in two ways; those are two rounds"
+            notes["round keys"] = f"{quoted(column.name)} spells a value in two ways; those are two rounds"
     return rounds, notes
 
 
-def _groups(keys: Sequence[Key], within: np.ndarray | int = 0) -> np.ndarray:
-    """One code for each combination of the keys, numbered by first appearance."""
-    groups = np.asarray(within)
-    for key in keys:
-        groups = pd.factorize(groups * (key.codes.max() + 1) + key.codes)[0]
+def _groups(columns: Sequence[np.ndarray], sort: bool) -> np.ndarray:
+    """One code for each combination of whole numbers, in sorted order or by first appearance."""
+    groups = np.zeros(len(columns[0]), int)
+    for codes in columns:
+        groups = pd.factorize(groups * (codes.max() + 1) + codes, sort=sort)[0]
     return groups
 
 
-def _firsts(groups: np.ndarray, times: Sequence[Key]) -> np.ndarray:
-    """Each group, once for every different time in it."""
-    return groups[np.unique(_groups(times, groups), return_index=True)[1]]
+def _least_in_each(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    least = np.full(groups.max() + 1, values.max())
+    np.minimum.at(least, groups, values)
+    return least
 
 
 def _time_key(column: Column, options: Options) -> Key:
     key = _key(column, options, "a time")
-    if key.order is None:
+    if not key.is_sorted:
         unread = np.isnan(read_numbers(column, options.decimal))
         column.refuse(
-            unread | unread.all() | ~unread.any(),
+            unread if unread.any() else ~unread,
             "time= needs numbers or dates, such as 2024-01-31, in every row.",
         )
     return key
 
 
 def _round_key(column: Column, options: Options, only_breaks_ties: bool) -> Key:
-    if only_breaks_ties:
-        with contextlib.suppress(InputError):
-            return _key(column, options, "a round")
-        return Key(column.filled("a round")[0], None, "")
-    return _key(column, options, "a round")
+    try:
+        key = _key(column, options, "a round")
+    except InputError:
+        if not only_breaks_ties:
+            raise
+        codes = column.filled("a round")[0]
+        key = Key(codes, codes)
+    if not key.is_sorted:
+        refuse_totals(column)
+        if all(text[0].isdecimal() or folded(text) in NO_VALUE for text in column.distinct[1]):
+            column.refuse(
+                column.is_among(NO_VALUE), "every row needs a round. Fill it in, or delete the row."
+            )
+    return key
+
+
+def refuse_totals(column: Column) -> None:
+    column.refuse(column.is_among(TOTALS), "that row sums up the others, and is not a round. Delete it.")
 
 
 def _key(column: Column, options: Options, meaning: str) -> Key:
@@ -94,14 +121,15 @@ def _key(column: Column, options: Options, meaning: str) -> Key:
     if dates := read_dates(column, options.date_order):
         order = np.unique(dates[0], return_inverse=True)[1][codes]
         return Key(order, order, f"{name} ({dates[1]})")
-    return Key(codes, None, "")
+    return Key(codes, codes, spelled_twice=len(set(map(folded, texts))) < len(texts))
 
 
 def _as_numbers(column: Column, options: Options) -> np.ndarray | None:
     """The number that each distinct text stands for, if they all do."""
     codes, texts = column.distinct
-    if all(text.isdecimal() and len(text) < 40 for text in texts):
-        return np.array([int(text) for text in texts], object if max(map(len, texts)) > 18 else int)
+    if all(map(str.isdecimal, texts)) and (digits := max(map(len, texts))) < 40:
+        # Long ids and nanosecond times have more digits than a float can tell apart.
+        return np.array([*map(int, texts)], object if digits > 18 else int)
     if not all(any(map(str.isdecimal, text)) and ":" not in text for text in texts):
         return None
     one_of_each = np.zeros(len(column), bool)

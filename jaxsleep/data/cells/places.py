@@ -19,8 +19,8 @@ UNPLACED = math.inf
 def read_places(column: Column) -> tuple[np.ndarray, list[str]]:
     """The place in each cell, `UNPLACED` where it has no number, and those texts that had none."""
     codes, texts = column.distinct
-    # 1.000 is a thousandth place beside 999, but a first place beside 2.000.
-    padded = not any(text.isdecimal() and len(text) == 3 for text in texts)
+    # 1.000 is a thousandth place beside 999, but a first place where every rank has such decimals.
+    padded = not any(map(str.isdecimal, texts))
     places = np.array([_place(folded(text), padded) for text in texts], float)
     column.refuse(
         np.isnan(places)[codes],

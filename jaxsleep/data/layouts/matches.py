@@ -62,21 +62,21 @@ def _from_outcomes(outcome: Column, sides: list[Column]) -> np.ndarray:
     second |= inexact & _holds_same(outcome, sides[1], fold=True)
     by_label = np.select([first, second], [1, -1])
     by_column = np.select([outcome.is_among([folded(side.name)]) for side in sides], [1, -1])
-    is_draw = outcome.is_among(DRAW_WORDS)
+    is_draw_word = outcome.is_among(DRAW_WORDS)
+    is_draw = outcome.is_among(DRAW_WORDS - {folded(label) for side in sides for label in side.distinct[1]})
 
-    # A side may be called "left" or "X", so a way of naming that explains every row is kept to.
-    complete = [margins for margins in (by_label, by_column) if (is_draw | (margins != 0)).all()]
-    if len(complete) == 2 and (by_label != 0).any() != (by_column != 0).any():
-        return by_label + by_column
-    if len(complete) == 1:
-        return complete[0]
+    # A side may be called "left" or "X", so a way of naming that alone explains every row is kept to.
+    labels_explain = (is_draw | (by_label != 0)).all()
+    columns_explain = (is_draw_word | (by_column != 0)).all() and by_column.any()
+    if labels_explain != columns_explain:
+        return by_label if labels_explain else by_column
     outcome.refuse(
         ~is_draw & (by_label == 0) & (by_column == 0),
         f"an outcome must be the name of one of that row's sides, {quoted(sides[0].name)}, "
-        f"{quoted(sides[1].name)}, or 'draw' or 'tie'. If it marks a match not played, list it in asleep=.",
+        f"{quoted(sides[1].name)}, 'draw' or 'tie'. If it marks a match not played, list it in asleep=.",
     )
     outcome.refuse(
-        (by_label * by_column < 0) | ((by_label != by_column) & (len(complete) == 2)),
+        by_label != by_column if labels_explain else by_label * by_column < 0,
         "that names one side, but also the other side's column or a draw. Rename the columns or the side.",
     )
     return np.sign(by_label + by_column)

@@ -65,7 +65,7 @@ def _ballot(line: str, number: int, data_type: str, names: dict[int, str]) -> tu
     if not BALLOT.fullmatch("".join(line.split())) or re.search(r"\d\s+\d", line):
         raise InputError(
             f"Line {number} is {quoted(line)}, but must be a count and an order, such as '3: 2,{{1,4}},5'. "
-            "Files from before September 2022 are in an older format: fetch the present one from PrefLib."
+            "Correct it or, if the file is in PrefLib's older format, fetch it again."
         )
     [(order, count)] = _parsed([line], data_type).multiplicity.items()
     if unnamed := [each for tier in order for each in tier if each not in names]:

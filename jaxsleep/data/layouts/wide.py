@@ -10,7 +10,7 @@ import pandas as pd
 from jaxsleep.data.cells.column import Column, folded
 from jaxsleep.data.cells.losses import read_losses
 from jaxsleep.data.cells.numbers import NO_VALUE
-from jaxsleep.data.cells.order import order_rounds
+from jaxsleep.data.cells.order import order_rounds, refuse_totals
 from jaxsleep.data.options import Options
 from jaxsleep.data.sources.header import Sheet
 from jaxsleep.data.table import Table, build_table
@@ -73,32 +73,42 @@ def _awake_rows(column: Column, options: Options) -> np.ndarray:
 
 def _action_columns(columns: list[Column], options: Options) -> list[Column]:
     """The columns that are actions. A nameless first one holds row labels, as pandas and R write them."""
-    for column in columns[1:]:
-        if not column.name:
+    for column in columns:
+        if not column.name and column is columns[0]:
+            refuse_totals(column)
+        elif not column.name:
             column.refuse(~column.is_among([""]), "its column has no name in the header. Name the action.")
     columns = [column for column in columns if column.name]
-    names = [column.name for column in columns]
-    if not names:
-        raise InputError("A wide table needs a column for each action, and none is left.")
-    has_fractions = any(re.fullmatch(r"-?\d*[.,]\d+([eE][-+]?\d+)?", name) for name in names)
-    if has_fractions and not options.columns and not any(re.search(r"[^-+\d.,eE]", name) for name in names):
-        raise InputError(
-            f"The first row holds numbers, {listed(names)}. Add a header that names the actions."
-        )
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"The header repeats {listed(repeated)}. Give each action's column its own name.")
-    if not options.round:
-        for column in columns:
-            if ROUND_NAME.fullmatch(folded(column.name)) or (column is columns[0] and _counts_up(column)):
-                raise InputError(
-                    f"Column {quoted(column.name)} looks like the rounds, not an action. Name it with round= "
-                    "or, if it is an action, add a column that numbers the rounds and name that."
-                )
+    _check_names([column.name for column in columns], options)
+    for column in columns if not options.round else []:
+        if ROUND_NAME.fullmatch(folded(column.name)) or (column is columns[0] and _labels_rows(column)):
+            raise InputError(
+                f"Column {quoted(column.name)} looks like the rounds, not an action. Name it with round= "
+                "or, if it is an action, add a column that numbers the rounds and name that."
+            )
     return columns
 
 
-def _counts_up(column: Column) -> bool:
-    """Whether a column holds whole numbers that only rise or only fall, for longer than losses would."""
-    numbers = pd.to_numeric(column.cells.astype(object), errors="coerce").to_numpy(float)
-    steps = np.diff(numbers) if np.isfinite(numbers).all() and (numbers % 1 == 0).all() else np.zeros(1)
+def _check_names(names: list[str], options: Options) -> None:
+    if not names:
+        raise InputError("A wide table needs a column for each action, and none is left.")
+    values = [name for name in names if folded(name) not in NO_VALUE]
+    all_numbers = all(re.fullmatch(r"-?[\d.,]+([eE][-+]?\d+)?", name) for name in values)
+    if all_numbers and not options.columns and not all(map(str.isdecimal, values)):
+        raise InputError(
+            f"The first row holds numbers: {listed(names)}. Add a header that names the actions or, "
+            "if these are their names, a column that numbers the rounds, and name it with round=."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"The header repeats {listed(repeated)}. The first row must name each action once.")
+
+
+def _labels_rows(column: Column) -> bool:
+    """Whether a column holds a different word in each row, or counts up or down for longer than chance."""
+    codes, texts = column.distinct
+    if len(texts) < len(codes) or column.is_among(NO_VALUE).any():
+        return False
+    if not all(text.isdecimal() for text in texts):
+        return len(codes) > 2 and not any(re.search(r"\d", text) for text in texts)
+    steps = np.diff(texts[codes].astype(float))
     return len(steps) >= 3 and bool((steps > 0).all() or (steps < 0).all())

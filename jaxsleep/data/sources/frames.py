@@ -15,14 +15,14 @@ from jaxsleep.game.errors import InputError
 PANDAS_INDEX = "__index_level_"  # How pandas names an index that it saves in Parquet.
 
 
-def read_frame(frame: pd.DataFrame, options: Options) -> Sheet:
+def read_frame(frame: pd.DataFrame, options: Options, keep: np.ndarray | None = None) -> Sheet:
     """The columns in use. A named level of the index may be named as a column, but is never an action."""
     names = [as_text(name) for name in frame.columns]
     levels = [name for name in frame.index.names if name is not None and as_text(name) not in names]
     named, others = choose_columns(names + [as_text(name) for name in levels], options)
     others = [at for at in others if at < len(names)]
     check_size(len(frame), len(named) + len(others))
-    keep = _filled_rows(frame)
+    keep = _filled_rows(frame) if keep is None else keep
 
     def column(at: int) -> Column:
         cells = (
@@ -63,9 +63,12 @@ def read_parquet(path: Path, options: Options) -> Sheet:
             others = [at for at in others if not file.columns[at].startswith(PANDAS_INDEX)]
             used = sorted({*named.values(), *others})
             check_size(len(file), len(used))
-            frame = file.project(", ".join(f"#{at + 1}" for at in used)).df()
+            # Columns go by position, so that no name enters the query.
+            has_value = " OR ".join(f"#{at + 1} IS NOT NULL" for at in range(len(file.columns)))
+            frame = file.project(", ".join([*(f"#{at + 1}" for at in used), has_value])).df()
+            keep = frame.pop(frame.columns[-1]).to_numpy(bool)
             frame.columns = [file.columns[at] for at in used]
     except duckdb.Error as error:
         raise InputError(f"{str(path)!r} cannot be read as Parquet: {str(error)!r}") from None
     frame.index += 1
-    return read_frame(frame, options)
+    return read_frame(frame, options, keep)

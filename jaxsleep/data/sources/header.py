@@ -31,7 +31,9 @@ class Sheet(NamedTuple):
 def names_found(rows: Sequence[Sequence[Any]], options: Options) -> int:
     """The most of the named columns that any one of `rows` holds."""
     wanted = set(map(folded, options.columns))
-    return max((len(wanted & {folded(as_text(cell)) for cell in row}) for row in rows), default=0)
+    if not wanted or not rows:
+        return 0
+    return max(len(wanted & {folded(as_text(cell)) for cell in row}) for row in rows)
 
 
 def find_header(rows: Sequence[Sequence[Any]], options: Options) -> int:

@@ -1,6 +1,8 @@
 """The rows of a text file or a worksheet, gathered into columns."""
 
 import itertools
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +16,7 @@ from jaxsleep.data.sources.header import HEAD_ROWS, Sheet, choose_columns, find_
 from jaxsleep.data.wording import counted, listed
 from jaxsleep.game.errors import InputError
 
-CELLS_PER_BLOCK = 2**16
+ROWS_PER_BLOCK = 256  # Few enough to stay in the cache, and to be freed before the garbage collector wakes.
 
 
 def gather(
@@ -30,25 +32,22 @@ def gather(
     """
     head = list(itertools.islice(rows, HEAD_ROWS))
     header_at = find_header(head, options)
-    header = head[header_at]
-    names = [as_text(cell) for cell in header]
+    names = [as_text(cell) for cell in head[header_at]]
     named, others = choose_columns(names, options)
-    used = sorted({*named.values(), *others})
+    stores: dict[int, _Codes | _Cells] = {at: _Codes() for at in named.values()}
+    stores |= {at: _Cells() for at in [*others, *(named[name] for name in options.loss + options.reward)]}
 
-    body = _Body(header, header_at + 1, aligned)
-    blocks, num_rows = [], 0
-    for block in body.blocks(itertools.chain(head[header_at + 1 :], rows)):
+    body, num_rows = _Body(head[header_at], header_at + 1, aligned), 0
+    for block in filter(None, body.blocks(itertools.chain(head[header_at + 1 :], rows))):
         num_rows += len(block)
-        check_size(num_rows, len(used))
-        blocks.append(_shared(block[:, used]))
+        check_size(num_rows, len(stores))
+        by_column = list(zip(*block, strict=True))
+        for at, store in stores.items():
+            store.extend(by_column[at])
     if not num_rows:
         raise InputError(f"There are no rows below the header, which is {listed(names)}.")
-    cells = np.concatenate(blocks)
-    numbers = np.delete(np.arange(num_rows + len(body.skipped)), body.skipped) + header_at + 2
-    columns = {
-        at: Column(names[at], pd.Series(cells[:, index], dtype=object, copy=False), numbers, among_semicolons)
-        for index, at in enumerate(used)
-    }
+    numbers = np.delete(np.arange(body.last_row + 1), body.skipped)[-num_rows:]
+    columns = {at: Column(names[at], stores.pop(at).series(), numbers, among_semicolons) for at in [*stores]}
 
     notes = {}
     if any(as_text(cell) for row in head[:header_at] for cell in row):
@@ -58,11 +57,33 @@ def gather(
     return Sheet({name: columns[at] for name, at in named.items()}, [columns[at] for at in others], notes)
 
 
-def _shared(block: np.ndarray) -> np.ndarray:
-    """`block` with equal cells held once, so that a label costs a pointer a row and not a string."""
-    cells = block.ravel().tolist()
-    first: dict[Any, Any] = {}
-    return np.fromiter(map(first.setdefault, cells, cells), object, len(cells)).reshape(block.shape)
+class _Codes:
+    """A column whose values recur, such as labels, kept at four bytes a row."""
+
+    def __init__(self) -> None:
+        self.code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
+        self.codes = array("i")
+
+    def extend(self, cells: tuple[Any, ...]) -> None:
+        self.codes.fromlist([*map(self.code_of.__getitem__, cells)])
+
+    def series(self) -> pd.Series:
+        values = pd.Index([*self.code_of], dtype=object)
+        return pd.Series(pd.Categorical.from_codes(np.asarray(self.codes), values))
+
+
+class _Cells:
+    """A column of measurements, which may all differ. Only equal cells in one block share their memory."""
+
+    def __init__(self) -> None:
+        self.blocks: list[np.ndarray] = []
+
+    def extend(self, cells: tuple[Any, ...]) -> None:
+        first: dict[Any, Any] = {}
+        self.blocks.append(np.fromiter(map(first.setdefault, cells, cells), object, len(cells)))
+
+    def series(self) -> pd.Series:
+        return pd.Series(np.concatenate(self.blocks), dtype=object, copy=False)
 
 
 class _Body:
@@ -70,30 +91,33 @@ class _Body:
 
     def __init__(self, header: list[Any], header_row: int, aligned: bool) -> None:
         self.header, self.header_row, self.aligned = header, header_row, aligned
+        self.last_row = header_row
         self.skipped: list[int] = []
         self.num_short = 0
 
-    def blocks(self, rows: Iterator[list[Any]]) -> Iterator[np.ndarray]:
-        header, width = self.header, len(self.header)
-        cells: list[Any] = []
-        for index, row in enumerate(rows):
-            is_usual = len(row) == width and str(row[0]).strip() and row != header
-            if not is_usual:
-                if row == header or not "".join(map(str, row)).strip():
-                    self.skipped.append(index)
-                    continue
-                row = self._fitted(row, self.header_row + 1 + index)
-            cells += row
-            if len(cells) >= CELLS_PER_BLOCK:
-                yield np.fromiter(cells, object, len(cells)).reshape(-1, width)
-                cells = []
-        yield np.fromiter(cells, object, len(cells)).reshape(-1, width)
+    def blocks(self, rows: Iterator[list[Any]]) -> Iterator[list[list[Any]]]:
+        while block := list(itertools.islice(rows, ROWS_PER_BLOCK)):
+            first_row, self.last_row = self.last_row + 1, self.last_row + len(block)
+            yield block if self._is_regular(block) else list(self._tidied(block, first_row))
+
+    def _is_regular(self, block: list[list[Any]]) -> bool:
+        """Whether a glance shows that there is nothing to tidy."""
+        if set(map(len, block)) != {len(self.header)} or self.header in block:
+            return False
+        return "" not in [str(row[0]).strip() for row in block]
+
+    def _tidied(self, block: list[list[Any]], first_row: int) -> Iterator[list[Any]]:
+        for number, row in enumerate(block, first_row):
+            if row == self.header or not "".join(map(str, row)).strip():
+                self.skipped.append(number)
+            else:
+                yield row if len(row) == len(self.header) else self._fitted(row, number)
 
     def _fitted(self, row: list[Any], number: int) -> list[Any]:
         width = len(self.header)
-        is_short = len(row) < width and any(map(as_text, self.header[len(row) :]))
+        is_short = any(map(as_text, self.header[len(row) :]))
         if any(map(as_text, row[width:])) or (is_short and self.aligned):
-            fix = "Write NA in empty cells, and put" if is_short else "Put"
+            fix = "Write NA in empty cells, put" if is_short else "Put"
             raise InputError(
                 f"Row {number} has {counted(len(row), 'cell')}, but the header in row {self.header_row} has "
                 f"{width}: {listed([as_text(cell) for cell in row])}. {fix} double quotes around a cell that "

@@ -49,20 +49,19 @@ def read_text(path: Path, options: Options) -> Sheet:
             separator = options.separator or _separator(head, options)
             aligned = separator == " " and _is_aligned(head, options)
             body: Iterable[str] = itertools.chain(head, lines)
-            rows = _rows(map(str.strip, body) if aligned else body, separator, aligned)
-            return gather(rows, options, aligned=aligned, among_semicolons=separator == ";")
+            return _split_and_gather(map(str.strip, body) if aligned else body, separator, aligned, options)
     finally:
         csv.field_size_limit(usual_limit)
 
 
-def _rows(lines: Iterable[str], separator: str, aligned: bool) -> Iterator[list[str]]:
+def _split_and_gather(lines: Iterable[str], separator: str, aligned: bool, options: Options) -> Sheet:
     # Without `strict`, a stray quote would swallow the rows up to the next one.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=aligned or separator != " ", strict=True)
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=aligned or separator != " ", strict=True)
     try:
-        yield from reader
+        return gather(rows, options, aligned=aligned, among_semicolons=separator == ";")
     except csv.Error as error:
         raise InputError(
-            f"The double quotes do not pair up, at or before line {reader.line_num} ({error}). "
+            f"The double quotes do not pair up, at or before line {rows.line_num} ({error}). "
             'A quote inside a quoted cell is written twice: "Big ""Al"" Smith".'
         ) from None
 

@@ -45,4 +45,4 @@ def _sheet_name(book: CalamineWorkbook, options: Options) -> str:
 
 
 def _rows(book: CalamineWorkbook, name: str, most: int | None = None) -> list[list[Any]]:
-    return book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=most)
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False, nrows=most)
