@@ -64,9 +64,9 @@ def order_rounds(
 
 
 def _groups(columns: Sequence[np.ndarray], sort: bool) -> np.ndarray:
-    """One code for each combination of whole numbers, in sorted order or by first appearance."""
-    groups = np.zeros(len(columns[0]), int)
-    for codes in columns:
+    """One code for each combination of several columns' codes, in sorted order or by first appearance."""
+    groups = columns[0]
+    for codes in columns[1:]:
         groups = pd.factorize(groups * (codes.max() + 1) + codes, sort=sort)[0]
     return groups
 
