@@ -35,9 +35,13 @@ from .learners.hedge import Hedge as Hedge
 from .learners.hopp import HOPP as HOPP
 from .learners.level import Level as Level
 from .learners.uniform import Uniform as Uniform
+from .simulation.conformance import check_learner as check_learner
 from .simulation.estimates import Estimate as Estimate
 from .simulation.estimates import Interval as Interval
 from .simulation.estimates import estimate as estimate
 from .simulation.result import Result as Result
 from .simulation.simulate import resume as resume
 from .simulation.simulate import simulate as simulate
+from .studies.plots import plot_regret as plot_regret
+from .studies.runner import run_study as run_study
+from .studies.study import Study as Study

@@ -22,8 +22,9 @@ from jaxsleep.simulation.program import NO_FAULT, Block, Skeleton, num_bytes
 SECONDS_A_CALL = 0.2
 CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
-    # Blocks already occupy every core, and the barriers that `vmap_lanes` places must last until fusion.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander",
+    # Blocks already occupy every core. The barriers that `vmap_lanes` places must last until fusion, and a
+    # loop that is hoisted into one kernel cannot hold them.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander,small-while-loop-hoisting",
 }
 
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax import Array
 
 CONFIDENCE = 0.95
 
@@ -13,8 +12,8 @@ CONFIDENCE = 0.95
 class Interval(NamedTuple):
     """Proved limits on a quantity, for each seed. They are equal wherever it is known exactly."""
 
-    lower: Array
-    upper: Array
+    lower: Any
+    upper: Any
 
     @property
     def exact(self) -> Any:
@@ -47,12 +46,13 @@ class Estimate(NamedTuple):
             return repr(self)
         if np.isnan(self.lower):
             return "undefined"
-        decimals = (
-            int(np.clip(1 - math.floor(math.log10(self.margin)), 0, 4)) if 0 < self.margin < np.inf else 2
-        )
+        if sampled := 0 < self.margin < np.inf:
+            decimals = int(np.clip(1 - math.floor(math.log10(self.margin)), 0, 4))
+        else:
+            decimals = 0 if float(self.lower).is_integer() and float(self.upper).is_integer() else 2
         lower, upper, margin = (f"{value:,.{decimals}f}" for value in self)
         centre = lower if self.lower == self.upper else f"{lower} to {upper}"
-        return centre if np.isnan(self.margin) else f"{centre} ± {margin}"
+        return f"{centre} ± {margin}" if sampled else centre
 
 
 def estimate(values: Any) -> Estimate:

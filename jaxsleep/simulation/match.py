@@ -63,6 +63,14 @@ class Match(Program):
     record: Callable[[PyTree], PyTree] | None = eqx.field(default=None, static=True)
     watched_size: int = eqx.field(default=64, static=True)
 
+    def columns(self) -> dict[str, Any]:
+        """Who played, with every setting, as part of a flat row."""
+        players = {"learner": self.learner, "adversary": self.adversary}
+        columns: dict[str, Any] = {f"{role}_kind": type(player).__name__ for role, player in players.items()}
+        for role, player in players.items():
+            columns |= {f"{role}_{name}": value for name, value in player.settings().items()}
+        return {**columns, "horizon": int(self.horizon)}
+
     def draw_counts(self) -> dict[Stream, int]:
         return {
             Stream.ADVERSARY: self.adversary.num_draws,

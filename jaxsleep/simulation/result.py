@@ -1,7 +1,7 @@
 """The outcome of `simulate`."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import equinox as eqx
 import jax
@@ -16,22 +16,16 @@ from jaxsleep.game.parameters import LARGEST, Range, as_floats
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.game.sums import Sum
 from jaxsleep.hindsight.comparator import BestLoss
-from jaxsleep.simulation import summary
 from jaxsleep.simulation.best_loss import best_loss, comparator_for, solves_exactly
 from jaxsleep.simulation.estimates import Interval
 from jaxsleep.simulation.match import Match, Standing
+from jaxsleep.simulation.measurements import Bound, Measurements
 from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.summary import describe
 from jaxsleep.simulation.trace import Trace, trace
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-class Bound(NamedTuple):
-    """A theorem's limit on the mean loss, at the run's mean L* (its upper limit, if it is not exact)."""
-
-    loss: float
-    guarantee: Guarantee
 
 
 @jax.tree_util.register_pytree_node_class
@@ -138,17 +132,33 @@ class Result:
 
     def bound(self) -> Bound | None:
         """The learner's tightest guarantee among those whose assumptions held, if any did."""
-        bounds = [
-            Bound(g.alpha * float(self.best_loss(against=g.against).mean().upper) + g.additive, g)
-            for g in self.guarantees()
-            if not g.unmet
-        ]
-        return min(bounds, key=lambda bound: bound.loss, default=None)
+        return self.measurements().bound() if any(not each.unmet for each in self.guarantees()) else None
 
-    def guarantees(self) -> list[Guarantee]:
-        """All of the learner's guarantees for this run, each with its assumptions and whether they held."""
+    def guarantees(self, rounds: int | None = None) -> list[Guarantee]:
+        """The learner's guarantees for this run or its first `rounds`, and whether their assumptions held."""
         self._require_one_point()
-        return self.learner.guarantees(self.adversary.game_until(self.rounds), self.rounds)
+        rounds = rounds or self.rounds
+        return self.learner.guarantees(self.adversary.game_until(rounds), rounds)
+
+    def measurements(self, *, curve: bool = False, hindsight: bool = True) -> Measurements:
+        """The losses, L* and guarantees in float64, at the last checkpoint or at all of them."""
+
+        def plain(total: Sum) -> np.ndarray:
+            return np.zeros((len(self.seeds), 1)) + np.asarray(total.high, float) + np.asarray(total.low)
+
+        game, checkpoints = self.adversary.game, self.stops if curve else self.stops[-1:]
+        held = [
+            [
+                dataclasses.replace(each, against=comparator_for(game, each.against))
+                for each in self.guarantees(rounds)
+                if hindsight and not each.unmet
+            ]
+            for rounds in checkpoints
+        ]
+        against = comparator_for(game, None)
+        wanted = {against, *(each.against for guarantees in held for each in guarantees)} if hindsight else ()
+        best = {name: Interval(*map(plain, self._best(name, curve, None))) for name in sorted(wanted)}
+        return Measurements(self.seeds, np.array(checkpoints), plain(self._loss(curve)), against, best, held)
 
     def trace(self, seeds: int | range | None = None) -> Trace:
         """Every round of one seed, a range of them or all, found by playing them again."""
@@ -168,14 +178,18 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         """The means over seeds with their 95% margins, as one flat row."""
-        return summary.row(self)
+        return {**self.match.columns(), **self.measurements().row()}
 
     def to_frame(self, *, regret: bool = True) -> "pd.DataFrame":
         """A tidy table with a row for each seed and checkpoint. Without `regret` it needs no hindsight."""
-        return summary.frame(self, regret)
+        return self.measurements(curve=True, hindsight=regret).to_frame()
 
     def __str__(self) -> str:
-        return summary.text(self) if np.ndim(self.match.horizon) == 0 else repr(self)
+        if np.ndim(self.match.horizon) or isinstance(self.reports[0].high, jax.core.Tracer):
+            return repr(self)
+        return describe(
+            f"{self.learner!r} against {self.adversary!r}", self.measurements(), self.guarantees()
+        )
 
     def __repr__(self) -> str:
         grid = f", grid={np.shape(self.match.horizon)}" if np.ndim(self.match.horizon) else ""

@@ -61,11 +61,8 @@ def simulate(
     >>> js.simulate(js.HATT(), races, rounds=100, seeds=16).total_loss.shape
     (16,)
     """
-    match, rounds = arrange(learner, adversary, rounds, horizon)
-    stops = np.append(0, _checkpoint_rounds(checkpoints, 0, rounds))
-    match = dataclasses.replace(match, record=record)
-    job = Job(match, key_words(key), seed_range(seeds), stops, keep_carry=keep_states)
-    return _play(job, Resources(block_size, devices, progress))
+    job = prepare(learner, adversary, rounds, horizon, seeds, key, checkpoints, record)
+    return play(job._replace(keep_carry=keep_states), Resources(block_size, devices, progress))
 
 
 def resume(result: Result, *, rounds: int, checkpoints: Checkpoints = 20) -> Result:
@@ -78,9 +75,25 @@ def resume(result: Result, *, rounds: int, checkpoints: Checkpoints = 20) -> Res
     end = _checked_rounds(result.rounds + whole_number("rounds", rounds, 1), result.adversary)
     stops = np.append(result.rounds, _checkpoint_rounds(checkpoints, result.rounds, end))
     job = Job(result.match, result.key, result.seeds, stops, carry=result.carry, keep_carry=True)
-    later = _play(job, result.resources)
+    later = play(job, result.resources)
     reports = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), result.reports, later.reports)
     return dataclasses.replace(later, reports=reports, stops=result.stops + later.stops)
+
+
+def prepare(
+    learner: Learner,
+    adversary: Adversary,
+    rounds: int | None,
+    horizon: int | None,
+    seeds: int | range,
+    key: Any,
+    checkpoints: Checkpoints = 1,
+    record: Callable[[PyTree], PyTree] | None = None,
+) -> Job:
+    """The job for the arguments of `simulate`, once they are known to be valid."""
+    match, rounds = arrange(learner, adversary, rounds, horizon)
+    stops = np.append(0, _checkpoint_rounds(checkpoints, 0, rounds))
+    return Job(dataclasses.replace(match, record=record), key_words(key), seed_range(seeds), stops)
 
 
 def arrange(
@@ -119,7 +132,7 @@ def seed_range(seeds: int | range) -> range:
     return seeds
 
 
-def _play(job: Job, resources: Resources) -> Result:
+def play(job: Job, resources: Resources) -> Result:
     assert isinstance(job.program, Match)
     try:
         reports, carry = run(job, resources)

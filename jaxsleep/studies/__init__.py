@@ -1,0 +1,1 @@
+"""Grids of learners and adversaries: study files, their results, plots and reports."""

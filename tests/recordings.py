@@ -1,0 +1,37 @@
+"""What each adversary deals, recorded once. Recordings of one game all share their compiled code."""
+
+import numpy as np
+
+import jaxsleep as js
+from jaxsleep.simulation.conformance import Drill
+from jaxsleep.simulation.draws import key_words
+from jaxsleep.simulation.plan import Resources
+from jaxsleep.simulation.simulate import arrange
+from jaxsleep.simulation.trace import trace
+
+ROUNDS, SEEDS = 4000, 64
+RACES = [js.HorseRace, js.SwitchingRace, js.DriftingRace, js.PlantedRanking, js.CyclicPreferences]
+OBLIVIOUS = [
+    *(race(5, (2, 5), winners) for race in RACES for winners in (1, 2)),
+    js.Bernoulli(means=[0.1, 0.3, 0.5, 0.9], availability=[0.1, 0.2, 0.5, 0.3]),
+    js.Bernoulli(4),
+    js.LowerBound(4),
+    js.PlantedExpert(3, 9),
+    js.PlantedExpert(3, 9, distributions=True),
+    js.ExpertLowerBound(3, 9),
+]
+
+
+class Audited(Drill):
+    """Defined outside the package, so the simulator checks each round against the game's promises."""
+
+
+def dealt(adversary, learner=None):
+    match, _ = arrange(learner or js.Uniform(), adversary, ROUNDS, None)
+    return trace(match, key_words(0), range(SEEDS), ROUNDS, Resources())
+
+
+def recorded(adversary, seed):
+    rounds = dealt(adversary)
+    ids, advice = rounds.ids[seed], None if rounds.advice is None else rounds.advice[seed]
+    return Audited(np.maximum(ids, 0), (ids >= 0).sum(axis=1), rounds.losses[seed], advice, adversary.game)

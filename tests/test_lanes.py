@@ -1,0 +1,71 @@
+"""`vmap_lanes` computes what `jax.vmap` does, whatever a learner is written with."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+from jaxsleep.simulation.lane_rules import Lanes
+from jaxsleep.simulation.lanes import vmap_lanes
+
+# Each takes a shared [5, 4] array, and a seed's own [5, 4] array and three indices, some out of range.
+FUNCTIONS = {
+    "elementwise": lambda s, x, i: (jnp.exp(x) * s[0] + 2, jnp.where(x > 0, s, 0), jnp.clip(x, 0, s)),
+    "reductions": lambda s, x, i: (
+        x.sum(),
+        x.max(0),
+        (x > 0).any(1),
+        x.prod(1),
+        x.argmin(),
+        jnp.tile(x, 19).sum(),
+    ),
+    "scans": lambda s, x, i: (x.cumsum(0), lax.cumsum(x, 1, reverse=True), lax.cummax(x, 0), jnp.sort(x, 0)),
+    "products": lambda s, x, i: (x @ s.T, x[0] @ x[1], jnp.einsum("ab,ab->a", x, s), jnp.outer(x[0], s[1])),
+    "shapes": lambda s, x, i: (
+        x.T.ravel(),
+        x[::-2, 1:],
+        jnp.stack([x, s], -1),
+        jnp.pad(x, 1),
+        *jnp.split(x, 2, 1),
+    ),
+    "reads": lambda s, x, i: (x[i], s[i, i], x[i[0]], x[1, i[1]], x[0][i[2]], x[np.array([3, 0])], x[:, i]),
+    "filled reads": lambda s, x, i: (
+        x.at[i, i].get(mode="fill", fill_value=7),
+        jnp.take(s[0], i, fill_value=3),
+    ),
+    "slices": lambda s, x, i: (
+        lax.dynamic_slice(x, i[:2], (2, 3)),
+        lax.dynamic_update_slice(x, s[:2, :2], i[:2]),
+    ),
+    "writes": lambda s, x, i: (
+        x.at[i, i].add(1),
+        s.at[i[0], 1].set(x[0, 0]),
+        x.at[i].max(s[0]),
+        x.at[2].mul(3),
+    ),
+    "other writes": lambda s, x, i: (x[0].at[i].add(1, mode="clip"), x[0].at[i[0]].apply(jnp.sin)),
+    "control flow": lambda s, x, i: (
+        lax.cond(i[0] > 1, lambda: x, lambda: s),
+        lax.while_loop(lambda n: n < i[1], lambda n: n + 2, 0),
+        lax.scan(lambda c, r: (c * r[0] + r[1], c), s[0], (x, s), reverse=True),
+        lax.fori_loop(0, 3, lambda n, c: c + x[n], x[0]),
+    ),
+    "library": lambda s, x, i: (
+        jax.nn.softmax(x),
+        jax.nn.relu(x),
+        jax.grad(lambda x: jnp.sin(x[i]).sum())(x),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_lanes_agree_with_vmap(name):
+    generator, function = np.random.default_rng(0), FUNCTIONS[name]
+    shared = jnp.array(generator.random((5, 4)))
+    own = jnp.array(generator.normal(size=(5, 4, 24))), jnp.array(generator.integers(-7, 8, (3, 24)))
+    expected = jax.jit(jax.vmap(function, (None, -1, -1), -1))(shared, *own)
+    found = jax.jit(vmap_lanes(lambda shared, own: function(shared, *own), Lanes(24)))(shared, own)
+    jax.tree.map(
+        lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-6, atol=2e-5, strict=True), found, expected
+    )

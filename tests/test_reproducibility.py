@@ -1,0 +1,114 @@
+"""A run is a function of the key and the seed's index."""
+
+import os
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.extend.random import threefry_2x32
+from scipy import stats
+
+import jaxsleep as js
+from jaxsleep.simulation import draws
+
+# A bandit's run is chaotic, so one last bit of difference soon shows in its state.
+CASES = {
+    "EXP3": (js.EXP3(0.3, 0.01), js.Bernoulli(50)),
+    "BanditHATT": (js.BanditHATT(0.03, 0.3), js.DriftingRace(50, (3, 7))),
+}
+OPTIONS = {"rounds": 400, "seeds": 21, "key": 5, "keep_states": True, "block_size": 16}
+
+
+def outcome(result, seeds=slice(None)):
+    return [np.asarray(leaf)[seeds] for leaf in jax.tree.leaves((result.total_loss, result.states))]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_seed_is_the_same_in_any_batch_and_however_the_run_is_split(case):
+    def run(**changes):
+        return js.simulate(*CASES[case], **{**OPTIONS, **changes})
+
+    whole = run()
+    np.testing.assert_equal(outcome(run(seeds=3, block_size=1)), outcome(whole, slice(3)))
+    np.testing.assert_equal(outcome(run(seeds=700, block_size=None), slice(21)), outcome(whole))
+    np.testing.assert_equal(outcome(run(seeds=range(9, 14))), outcome(whole, slice(9, 14)))
+    np.testing.assert_equal(outcome(run(checkpoints=400)), outcome(whole))
+    np.testing.assert_equal(outcome(run(key=jax.random.key(5))), outcome(whole))
+    first = run(rounds=133, horizon=400)
+    resumed = js.resume(first, rounds=267)
+    np.testing.assert_equal(outcome(resumed), outcome(whole))
+    np.testing.assert_equal(outcome(js.resume(first, rounds=267)), outcome(whole))
+    assert resumed.cumulative_loss.shape == (21, 40)
+    assert (run(key=6).total_loss != whole.total_loss).any()
+
+
+def test_a_seed_is_the_same_on_four_devices():
+    script = (
+        "import jax, jaxsleep as js; assert jax.device_count() == 4;"
+        f"run = js.simulate(js.EXP3(0.3, 0.01), js.Bernoulli(50), **{OPTIONS | {'seeds': 64}},"
+        "devices=jax.devices()); print(run.states.value.tolist())"
+    )
+    environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    alone = js.simulate(*CASES["EXP3"], **OPTIONS | {"seeds": 64}, devices=jax.devices("cpu")[:1])
+    assert printed.strip() == str(alone.states.value.tolist())
+
+
+def test_jit_vmap_and_recording_change_nothing():
+    def run(eta, **extra):
+        return js.simulate(js.EXP3(eta, 0.01), js.Bernoulli(50), **OPTIONS, **extra)
+
+    rates = jnp.array([0.1, 0.3])
+    plain = [outcome(run(eta)) for eta in rates]
+    for grid in jax.vmap(run)(rates), jax.jit(jax.vmap(run))(rates):
+        np.testing.assert_equal([outcome(grid[0]), outcome(grid[1])], plain)
+    recording = run(0.3, record=lambda state: state.value)
+    np.testing.assert_equal(outcome(recording), plain[1])
+    np.testing.assert_array_equal(recording.recorded[:, -1], recording.states.value)
+
+
+def test_new_rates_keys_and_lengths_do_not_recompile():
+    traces = []
+
+    class Counted(js.Hedge):
+        def act(self, state, round, draws):
+            traces.append(1)
+            return super().act(state, round, draws)
+
+    def mean_loss(eta, **options):
+        return js.simulate(Counted(eta), js.Replay([[0, 1]] * 50), seeds=8, **options).total_loss.mean()
+
+    mean_loss(0.1)
+    count = len(traces)
+    mean_loss(2, key=7, rounds=31, checkpoints=3)
+    grid = jax.vmap(mean_loss)(jnp.array([0.0, 0.2, 9.0]))
+    assert len(traces) == count
+    assert grid[0] > grid[1] > grid[2]
+
+
+def test_two_learners_meet_the_same_sequences():
+    first, second = (
+        js.simulate(learner, js.HorseRace(6, (1, 4)), rounds=60, seeds=3).trace()
+        for learner in (js.Level(), js.Uniform())
+    )
+    np.testing.assert_equal((first.ids, first.losses), (second.ids, second.losses))
+    assert (first.actions != second.actions).any()
+
+
+def test_the_generator_is_threefry():
+    key, counter = np.array([7, 2**32 - 3], np.uint32), np.arange(8, dtype=np.uint32) * 123_456_789
+    ours = draws.threefry(tuple(jnp.array(key)), tuple(jnp.array(counter).reshape(2, 4)))
+    np.testing.assert_array_equal(np.concatenate(ours), threefry_2x32(key, counter))
+
+
+def test_no_two_seeds_or_streams_share_draws():
+    keys = [draws.stream_keys(draws.key_words(0), stream, jnp.arange(10**5)) for stream in draws.Stream]
+    numbers = np.concatenate([draws.uniforms(each, jnp.arange(2), 2).reshape(4, -1) for each in keys], axis=1)
+    assert np.unique(numbers, axis=1).shape[1] == len(keys) * 10**5
+    assert 0 < numbers.min() < numbers.max() < 1
+    assert stats.kstest(numbers.ravel(), "uniform").pvalue > 1e-3
+    correlations = np.corrcoef(numbers.reshape(-1, 10**5))
+    assert abs(correlations - np.eye(len(correlations))).max() < 0.015
