@@ -5,6 +5,7 @@ from .adversaries.experts import PlantedExpert as PlantedExpert
 from .adversaries.horse_race import DriftingRace as DriftingRace
 from .adversaries.horse_race import HorseRace as HorseRace
 from .adversaries.horse_race import SwitchingRace as SwitchingRace
+from .adversaries.mixture import Mixture as Mixture
 from .adversaries.preferences import CyclicPreferences as CyclicPreferences
 from .adversaries.preferences import PlantedRanking as PlantedRanking
 from .adversaries.punisher import Punisher as Punisher
@@ -25,6 +26,8 @@ from .game.rounds import Game as Game
 from .game.rounds import Round as Round
 from .game.sampling import sample as sample
 from .game.sampling import sample_uniform as sample_uniform
+from .game.schedules import PowerLaw as PowerLaw
+from .game.schedules import Schedule as Schedule
 from .game.sums import Ledger as Ledger
 from .game.sums import Sum as Sum
 from .learners.bandit_hatt import BanditHATT as BanditHATT
@@ -45,3 +48,6 @@ from .simulation.simulate import simulate as simulate
 from .studies.plots import plot_regret as plot_regret
 from .studies.runner import run_study as run_study
 from .studies.study import Study as Study
+from .tuning.surrogate import surrogate_loss as surrogate_loss
+from .tuning.tune import tune as tune
+from .tuning.worst_case import worst_case as worst_case

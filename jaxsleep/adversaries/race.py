@@ -30,17 +30,16 @@ class Race(Adversary):
 
     def __check_init__(self) -> None:
         whole_number("num_actions", self.num_actions, 1, MOST_ACTIONS)
-        fewest_awake = _check_count("num_awake", self.num_awake, 1, self.num_actions, "num_actions")
-        _check_count("num_winners", self.num_winners, 0, fewest_awake, "the smallest field")
+        check_field(self.num_actions, self.num_awake, self.num_winners)
 
     @property
     def num_slots(self) -> int:
-        return _span(self.num_awake)[-1]
+        return span(self.num_awake)[-1]
 
     @property
     def game(self) -> Game:
-        sleeping = _span(self.num_awake)[0] < self.num_actions
-        return Game(self.num_actions, self.num_slots, sleeping, binary=True, winners=_span(self.num_winners))
+        sleeping = span(self.num_awake)[0] < self.num_actions
+        return Game(self.num_actions, self.num_slots, sleeping, binary=True, winners=span(self.num_winners))
 
     @property
     def num_finish_draws(self) -> int:
@@ -49,7 +48,7 @@ class Race(Adversary):
 
     @property
     def _draw_counts(self) -> list[int]:
-        varying = [len(_span(count)) > 1 for count in (self.num_awake, self.num_winners)]
+        varying = [len(span(count)) > 1 for count in (self.num_awake, self.num_winners)]
         return [*varying, self.num_slots * self.game.sleeping, self.num_finish_draws]
 
     @property
@@ -88,13 +87,18 @@ def top_slots(scores: Array, round: Round, count: Array | int) -> Array:
     return places(jnp.where(round.awake, scores, -jnp.inf)) < count
 
 
-def _span(count: Count) -> range:
+def span(count: Count) -> range:
     return range(count[0], count[1] + 1) if isinstance(count, tuple) else range(count, count + 1)
 
 
 def _draw_count(count: Count, draws: Array) -> Array | int:
-    span = _span(count)
-    return span[0] + sample_uniform(len(span), draws[0]) if len(span) > 1 else span[0]
+    counts = span(count)
+    return counts[0] + sample_uniform(len(counts), draws[0]) if len(counts) > 1 else counts[0]
+
+
+def check_field(num_actions: int, num_awake: Count, num_winners: Count) -> None:
+    fewest_awake = _check_count("num_awake", num_awake, 1, num_actions, "num_actions")
+    _check_count("num_winners", num_winners, 0, fewest_awake, "the smallest field")
 
 
 def _check_count(name: str, count: Count, low: int, high: int, limit: str) -> int:

@@ -5,7 +5,7 @@ from typing import Self
 
 from jax import Array
 
-from jaxsleep.game.parameters import Player
+from jaxsleep.game.player import Player
 from jaxsleep.game.rounds import Game, PyTree, Round
 
 

@@ -7,7 +7,8 @@ from typing import ClassVar, Literal, Self
 from jax import Array
 
 from jaxsleep.game.errors import MismatchError
-from jaxsleep.game.parameters import Player, Real
+from jaxsleep.game.parameters import Real
+from jaxsleep.game.player import Player
 from jaxsleep.game.rounds import Feedback, Game, PyTree, Round
 
 Against = Literal["ranking", "action", "expert"]
@@ -60,6 +61,13 @@ class Learner(Player):
     def update(self, state: PyTree, round: Round, feedback: Feedback, memo: PyTree) -> PyTree:
         """The state for the next round."""
 
+    def probabilities(self, state: PyTree, round: Round, memo: PyTree) -> Array | None:
+        """`[K]`, the chance that `act` had of playing each slot, given any earlier draws in the memo.
+
+        It is optional, and makes `surrogate_loss` exact or less noisy. It must be smooth in the rates.
+        """
+        return None
+
     def num_draws(self, game: Game) -> int:
         """How many uniform numbers `act` needs in a round."""
         return 1
@@ -74,6 +82,16 @@ class Learner(Player):
     def guarantees(self, game: Game, rounds: int) -> list[Guarantee]:
         """What is proved about the loss after `rounds` rounds, at this learner's rates."""
         return []
+
+
+def stated_guarantees(learner: Learner, game: Game, rounds: int) -> list[Guarantee]:
+    """The learner's guarantees, none of which holds if a rate follows a schedule."""
+    if not any(callable(parameter.value) for parameter in learner.declared()):
+        return learner.guarantees(game, rounds)
+    return [
+        dataclasses.replace(each, assumptions={**each.assumptions, "fixed rates": False})
+        for each in learner.at(0).guarantees(game, rounds)
+    ]
 
 
 def require_no_sleeping(learner: Learner, game: Game) -> None:

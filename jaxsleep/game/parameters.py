@@ -2,17 +2,17 @@
 
 import dataclasses
 import numbers
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import numpy as np
+from jax.tree_util import Partial
 
 from jaxsleep.game.errors import InputError
 
 Real = Any
-"""A number going in and a float array once stored; None where a default is still to be filled in."""
+"""A number going in and a float array once stored, or a schedule, or None until a default is filled in."""
 
 LARGEST = 1e30  # Leaves float32 room for the products that a rate enters.
 
@@ -25,7 +25,7 @@ class Range(NamedTuple):
     ndim: int | None
 
     def check(self, name: str, value: Real) -> None:
-        if value is None or isinstance(value, jax.core.Tracer):
+        if value is None or isinstance(value, jax.core.Tracer) or (callable(value) and self.ndim == 0):
             return
         if not isinstance(value, np.ndarray | jax.Array):
             raise InputError(f"{name} must be a number, not {value!r}.")
@@ -45,6 +45,8 @@ class Range(NamedTuple):
 def parameter(default: Real = None, *, low: float = 0.0, high: float = LARGEST, ndim: int | None = 0) -> Any:
     """Declare a real-valued field, such as a rate. It is stored as an array, so a new value never recompiles.
 
+    `tune` can tune it, and it may be given a function of the round in place of a number.
+
     Args:
         default: The value when none is given. With None, `with_defaults` fills it in.
         low: The smallest value allowed.
@@ -55,7 +57,9 @@ def parameter(default: Real = None, *, low: float = 0.0, high: float = LARGEST, 
 
 
 def as_floats(value: Any) -> Real:
-    """`value` as a float array if it is numeric; otherwise unchanged, for `Range.check` to name."""
+    """`value` as a float array if it is numeric; otherwise as a pytree, for `Range.check` to judge."""
+    if callable(value):
+        return value if isinstance(value, eqx.Module | Partial) else Partial(value)
     if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
         return jax.numpy.asarray(value, float)
     array = np.asarray(value)
@@ -83,51 +87,3 @@ def size(default: Any = dataclasses.MISSING) -> Any:
 def _hashable(value: Any) -> Any:
     value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     return tuple(value) if isinstance(value, list) else value
-
-
-class Player(eqx.Module):
-    """What learners and adversaries share: checked parameters and a short description."""
-
-    def __check_init__(self) -> None:
-        self.check_parameters()
-
-    def check_parameters(self) -> None:
-        for name, allowed in self.ranges():
-            allowed.check(f"{type(self).__name__}'s {name}", getattr(self, name))
-
-    def ranges(self) -> Iterator[tuple[str, Range]]:
-        """The name and range of each field declared with `parameter`."""
-        for field in dataclasses.fields(self):
-            if "range" in field.metadata:
-                yield field.name, field.metadata["range"]
-
-    def replace(self, **values: Any) -> Self:
-        """A copy with the given fields changed."""
-        return dataclasses.replace(self, **values)
-
-    def fill(self, **defaults: Real) -> Self:
-        """A copy in which each of the given fields that is None takes the given value."""
-        return self.replace(
-            **{name: value for name, value in defaults.items() if getattr(self, name) is None}
-        )
-
-    def settings(self) -> dict[str, Any]:
-        """The fields that are set, as plain Python values."""
-        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.repr}
-        return {name: _plain(value) for name, value in values.items() if value is not None}
-
-    def __repr__(self) -> str:
-        settings = ", ".join(f"{name}={brief(value)}" for name, value in self.settings().items())
-        return f"{type(self).__name__}({settings})"
-
-
-def _plain(value: Any) -> Any:
-    concrete = isinstance(value, np.ndarray | jax.Array) and not isinstance(value, jax.core.Tracer)
-    return value.tolist() if concrete else value
-
-
-def brief(value: Any) -> str:
-    """A setting in few characters."""
-    if isinstance(value, list):
-        return f"[{', '.join(map(brief, value))}]" if np.size(value) <= 8 else f"<{np.size(value)} values>"
-    return f"{value:.4g}" if isinstance(value, float) else repr(value)

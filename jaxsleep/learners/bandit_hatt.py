@@ -51,6 +51,10 @@ class BanditHATT(Learner):
         charge = importance_weighted(found_winner.astype(float) * round.num_awake, self.gamma)
         return tournament.charge_opponents(feedback.slot, charge)
 
+    def probabilities(self, state: Ledger, round: Round, memo: tuple[Tournament, Array]) -> Array:
+        is_champion = jnp.arange(len(round.ids)) == memo[0].champion
+        return (1 - self.gamma) * is_champion + self.gamma * round.awake / round.num_awake
+
     def check_fit(self, game: Game) -> None:
         if max(game.winners) == 0:
             raise MismatchError(
@@ -60,7 +64,7 @@ class BanditHATT(Learner):
 
     def with_defaults(self, game: Game, horizon: int) -> Self:
         learner = self.fill(gamma=min(game.num_actions * math.sqrt(game.num_slots / horizon), 1.0))
-        return learner.fill(eta=learner.gamma / game.num_slots)
+        return learner.fill_from("gamma", eta=lambda gamma: gamma / game.num_slots)
 
     def guarantees(self, game: Game, rounds: int) -> list[Guarantee]:
         gamma = float(self.gamma)

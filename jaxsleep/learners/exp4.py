@@ -46,7 +46,7 @@ class HedgeOnEstimates(Learner):
         if self.preset is None:
             return self.fill(eta=math.sqrt(2 * log_m / (k * horizon)), gamma=0.0)
         learner = self.fill(gamma=min((k * log_m / horizon) ** (1 / 3), 1.0))
-        return learner.fill(eta=(learner.gamma * log_m / (k * horizon)) ** 0.5)
+        return learner.fill_from("gamma", eta=lambda gamma: (gamma * log_m / (k * horizon)) ** 0.5)
 
     def guarantees(self, game: Game, rounds: int) -> list[Guarantee]:
         eta, gamma = float(self.eta), float(self.gamma)
@@ -77,6 +77,9 @@ class EXP3(HedgeOnEstimates):
     def update(self, state: Sum, round: Round, feedback: Feedback, memo: Array) -> Sum:
         estimate = importance_weighted(feedback.loss, memo[feedback.slot])
         return state.add(jnp.where(round.ids == feedback.slot, estimate, 0))
+
+    def probabilities(self, state: Sum, round: Round, memo: Array) -> Array:
+        return memo
 
 
 class EXP4(HedgeOnEstimates):
@@ -110,3 +113,10 @@ class EXP4(HedgeOnEstimates):
         backing = round.advice[:, feedback.slot] if round.advice.ndim == 2 else round.advice == feedback.slot
         q = (1 - self.gamma) * (memo * backing).sum() / memo.sum() + self.gamma / len(round.ids)
         return state.add(backing * importance_weighted(feedback.loss, q))
+
+    def probabilities(self, state: Sum, round: Round, memo: Array) -> Array:
+        assert round.advice is not None
+        advice = round.advice if round.advice.ndim == 2 else round.advice[:, None] == round.ids
+        return (1 - self.gamma) * (memo[:, None] * advice).sum(axis=0) / memo.sum() + self.gamma / len(
+            round.ids
+        )

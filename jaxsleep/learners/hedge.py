@@ -36,6 +36,8 @@ class Hedge(Learner):
         if epsilon is not None:
             if eta is not None:
                 raise InputError("Hedge takes eta or epsilon, not both: epsilon sets eta = -ln(1 - epsilon).")
+            if callable(epsilon):
+                raise InputError("Hedge's epsilon must be a number. Give the schedule as eta.")
             epsilon = as_floats(epsilon)
             Range(0.0, 1.0, ndim=0).check("Hedge's epsilon", epsilon)
             if isinstance(epsilon, np.ndarray) and epsilon == 1:
@@ -46,11 +48,15 @@ class Hedge(Learner):
     def init(self, game: Game) -> Sum:
         return Sum.zeros(game.num_actions)
 
-    def act(self, state: Sum, round: Round, draws: Array) -> tuple[Array, None]:
-        return sample(exponential_weights(state, self.eta), draws[0]), None
+    def act(self, state: Sum, round: Round, draws: Array) -> tuple[Array, Array]:
+        weights = exponential_weights(state, self.eta)
+        return sample(weights, draws[0]), weights
 
-    def update(self, state: Sum, round: Round, feedback: Feedback, memo: None) -> Sum:
+    def update(self, state: Sum, round: Round, feedback: Feedback, memo: Array) -> Sum:
         return state.add(feedback.losses)
+
+    def probabilities(self, state: Sum, round: Round, memo: Array) -> Array:
+        return memo / memo.sum()
 
     def check_fit(self, game: Game) -> None:
         require_no_sleeping(self, game)

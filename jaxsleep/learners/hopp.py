@@ -108,6 +108,10 @@ class HOPP(Learner):
         charged = two_winners & round.awake & ~won
         return HOPPState(leads, memo.state.triples.post(_triple_cells(memo.ids, *ascending), charged))
 
+    def probabilities(self, state: HOPPState, round: Round, memo: Selection) -> Array:
+        is_seated = memo.slots[:, None] == jnp.arange(len(round.ids))
+        return jnp.where(is_seated, memo.weights[:, None], 0).sum(axis=0) / memo.weights.sum()
+
     def check_fit(self, game: Game) -> None:
         if 2 not in game.winners:
             raise MismatchError(

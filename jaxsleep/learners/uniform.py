@@ -19,5 +19,8 @@ class Uniform(Learner):
     def update(self, state: None, round: Round, feedback: Feedback, memo: None) -> None:
         return None
 
+    def probabilities(self, state: None, round: Round, memo: None) -> Array:
+        return round.awake / round.num_awake
+
     def guarantees(self, game: Game, rounds: int) -> list[Guarantee]:
         return [Guarantee("a 1/K chance of the round's best", 1.0, (1 - 1 / game.num_slots) * rounds)]

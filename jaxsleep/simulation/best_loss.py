@@ -1,6 +1,7 @@
 """L* for a finished run, found by dealing its rounds again with a comparator looking on."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import get_args
 
 import jax
@@ -67,6 +68,11 @@ def best_loss(job: Job, against: Against, exact: bool, resources: Resources) -> 
         (_, report), _ = run(watched, resources)
         return report
 
+    return limits_from(watch, game, against, exact)
+
+
+def limits_from(watch: Callable[..., PyTree], game: Game, against: Against, exact: bool) -> BestLoss:
+    """Limits on L*, given `watch(comparator, given)` that plays the rounds and returns its reports."""
     if against != "ranking" or exact:
         comparator = {"action": BestAction, "expert": BestExpert, "ranking": subsets.BestRanking}[against]
         best = watch(comparator(game))

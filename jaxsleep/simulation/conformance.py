@@ -72,12 +72,12 @@ def check_learner(learner: Learner, *, num_actions: int = 7) -> list[str]:
         with _explained(f"In a game with {name}"):
             _check_functions(match)
             _check_play(match.learner, drill)
-        for field, allowed in match.learner.ranges():
+        for field, value, allowed in match.learner.numeric().values():
             for end in max(allowed.low, -EXTREME), min(allowed.high, EXTREME):
                 fix = f" If {field} cannot be {end:g}, narrow its range with parameter(low=, high=)."
-                value = np.full(np.shape(getattr(match.learner, field)), end)
+                extreme = match.learner.with_values({field: np.full(np.shape(value), end)})
                 with _explained(f"In a game with {name} and {field}={end:g}", fix):
-                    simulate(match.learner.replace(**{field: value}), drill, rounds=ROUNDS, seeds=SEEDS)
+                    simulate(extreme, drill, rounds=ROUNDS, seeds=SEEDS)
         checked.append(name)
     if not checked:
         raise ContractError(f"The learner refused every game of the check. {refusals[0]}")
@@ -85,9 +85,9 @@ def check_learner(learner: Learner, *, num_actions: int = 7) -> list[str]:
 
 
 def _check_functions(match: Match) -> None:
-    learner, game, name = match.learner, match.adversary.game, type(match.learner).__name__
-    for field, _ in learner.ranges():
-        if getattr(learner, field) is None:
+    learner, game, name = match.learner.at(0), match.adversary.game, type(match.learner).__name__
+    for field, value, _ in learner.declared():
+        if value is None:
             raise ContractError(f"{name}'s {field} has no value. Give it a default, or set `with_defaults`.")
     counts = match.draw_counts()
 

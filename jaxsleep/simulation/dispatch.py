@@ -1,15 +1,13 @@
 """Run a job from Python: blocks of seeds on every core or device, in calls short enough to interrupt."""
 
 import concurrent.futures
-import contextlib
 import dataclasses
 import functools
 import math
 import queue
-import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -18,6 +16,7 @@ import numpy as np
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation.plan import Job, Plan, Resources
 from jaxsleep.simulation.program import NO_FAULT, Block, Skeleton, num_bytes
+from jaxsleep.simulation.progress import progress_bar
 
 SECONDS_A_CALL = 0.2
 CPU_OPTIONS = {
@@ -47,7 +46,7 @@ class Kernel:
 @functools.lru_cache(maxsize=128)
 def _compile(block: Block, given: Skeleton, device: Any, x64: bool) -> Kernel:
     def on_device(shapes: PyTree, *lanes: int) -> PyTree:
-        place = jax.sharding.SingleDeviceSharding(device)
+        place = jax.sharding.make_single_device_sharding(device)
         return jax.tree.map(
             lambda s: jax.ShapeDtypeStruct((*s.shape, *lanes), s.dtype, sharding=place), shapes
         )
@@ -56,7 +55,7 @@ def _compile(block: Block, given: Skeleton, device: Any, x64: bool) -> Kernel:
     key, index, stops = on_device(
         [np.zeros(2, np.uint32), np.zeros((), whole), np.zeros(block.num_stops + 1, whole)]
     )
-    common = on_device(block.skeleton.shapes), key, index
+    common = on_device(block.skeleton.shapes), key, on_device(index, block.lanes.width)
     jit = functools.partial(jax.jit, compiler_options=CPU_OPTIONS if device.platform == "cpu" else None)
     start = jit(block.start, keep_unused=True).lower(
         *common, on_device(given.fill(given.shapes), block.lanes.width)
@@ -79,7 +78,7 @@ def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> t
     )
     whole = jax.dtypes.canonicalize_dtype(int)
 
-    offsets = range(0, num_seeds, width)
+    seeds, offsets = np.asarray(job.seeds, whole), range(0, num_seeds, width)
     workers = resources.workers()[: len(offsets)]
     kernels = {
         device: _compile(plan.block, Skeleton.of_shapes(plan.given), device, x64) for device in workers
@@ -92,7 +91,7 @@ def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> t
 
     def play_block(offset: int, device: Any) -> None:
         rows, kernel = slice(offset, min(offset + width, num_seeds)), kernels[device]
-        size, common = rows.stop - offset, (*placed[device], whole.type(job.seeds[offset]))
+        size, common = rows.stop - offset, (*placed[device], _to_lanes(seeds, rows, width))
         if job.carry is None:
             carry = kernel.start(*common, _to_lanes(job.given, rows, width))
         else:
@@ -128,7 +127,7 @@ def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> t
 
     total = num_seeds * int(job.stops[-1] - job.stops[0])
     with (
-        _progress(total, resources.progress) as advance_bar,
+        progress_bar(total, "rounds", resources.progress) as advance_bar,
         concurrent.futures.ThreadPoolExecutor(len(workers)) as pool,
     ):
         try:
@@ -149,21 +148,3 @@ def _to_lanes(per_seed: PyTree, rows: slice, width: int) -> PyTree:
     """One block's rows with the seeds last. Spare lanes repeat the last seed's."""
     chosen = np.minimum(np.arange(rows.start, rows.start + width), rows.stop - 1)
     return jax.tree.map(lambda array: np.moveaxis(np.asarray(array)[chosen], 0, -1), per_seed)
-
-
-@contextlib.contextmanager
-def _progress(total: int, wanted: bool | None) -> Iterator[Callable[[int], Any]]:
-    watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-    if not (watched if wanted is None else wanted):
-        yield lambda rounds: None
-        return
-    from tqdm import tqdm
-
-    lock = threading.Lock()
-    with tqdm(total=total, unit=" rounds", unit_scale=True, delay=0 if wanted else 1, leave=False) as bar:
-
-        def advance(rounds: int) -> None:
-            with lock:
-                bar.update(rounds)
-
-        yield advance

@@ -21,6 +21,7 @@ class Stream(enum.IntEnum):
     INSTANCE = 0
     ADVERSARY = 1
     LEARNER = 2
+    SMOOTHING = 3
 
 
 def key_words(key: Any) -> Any:

@@ -35,7 +35,7 @@ def run(job: Job, resources: Resources) -> tuple[PyTree, PyTree]:
             plan.block, lanes=plan.block.lanes._replace(staged=True), num_stops=len(job.stops) - 1
         )
         return _run_staged(
-            block, job.seeds, job.keep_carry, job.stops, *jax.tree.unflatten(structure, leaves)
+            block, job.keep_carry, np.asarray(job.seeds), job.stops, *jax.tree.unflatten(structure, leaves)
         )
 
     def run_point(*leaves: Any) -> list[Any]:
@@ -67,17 +67,19 @@ def _run_each_point(axis: Any, leaves: list[Any], axes: list[int | None], *, run
 batching.fancy_primitive_batchers[_grid_point] = _run_each_point
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
-def _run_staged(block: Block, seeds: range, keep_carry: bool, stops: Array, *inputs: PyTree) -> tuple:
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _run_staged(block: Block, keep_carry: bool, seeds: Array, stops: Array, *inputs: PyTree) -> tuple:
     # One point of a grid at a time, so that a block stays the size that was planned.
     @jax.custom_batching.sequential_vmap
-    def run_point(stops: Array, arrays: list[Array], key: Array, given: PyTree, carry: PyTree) -> tuple:
+    def run_point(
+        seeds: Array, stops: Array, arrays: list[Array], key: Array, given: PyTree, carry: PyTree
+    ) -> tuple:
         arrays = lax.optimization_barrier(arrays)  # A rate folded in as a constant would round differently.
 
         def play_block(offset: Array) -> tuple:
             rows = jnp.minimum(offset + jnp.arange(block.lanes.width), len(seeds) - 1)
             own, resumed = jax.tree.map(lambda array: jnp.moveaxis(array[rows], 0, -1), (given, carry))
-            common = arrays, key, seeds.start + offset
+            common = arrays, key, seeds[rows]
             start = block.start(*common, own) if resumed is None else resumed
             end, reports, faults = block.advance(*common, start, stops, jnp.array(block.num_stops))
             return jax.tree.map(
@@ -87,12 +89,12 @@ def _run_staged(block: Block, seeds: range, keep_carry: bool, stops: Array, *inp
         blocks = lax.map(play_block, jnp.arange(0, len(seeds), block.lanes.width))
         return jax.tree.map(lambda array: lax.collapse(array, 0, 2)[: len(seeds)], blocks)
 
-    def report_fault(index: np.ndarray, fault: np.ndarray) -> None:
+    def report_fault(seed: np.ndarray, fault: np.ndarray) -> None:
         if int(fault) != NO_FAULT:
-            raise block.skeleton.fill(block.skeleton.shapes).explain(seeds[int(index)], int(fault))
+            raise block.skeleton.fill(block.skeleton.shapes).explain(int(seed), int(fault))
 
-    reports, carries, faults = run_point(stops, *inputs)
-    jax.debug.callback(report_fault, faults.argmin(), faults.min())
+    reports, carries, faults = run_point(seeds, stops, *inputs)
+    jax.debug.callback(report_fault, seeds[faults.argmin()], faults.min())
     return reports, carries
 
 

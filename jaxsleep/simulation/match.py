@@ -78,7 +78,7 @@ class Match(Program):
         }
 
     def start(self, key: Array, given: PyTree) -> Standing:
-        states = self.learner.init(self.adversary.game), self.adversary.init(key, self.horizon)
+        states = self.learner.at(0).init(self.adversary.game), self.adversary.at(0).init(key, self.horizon)
         learner, adversary = jax.tree.map(jnp.asarray, states)
         tally = self.comparator and self.comparator.init(given)
         return Standing(learner, adversary, Sum.zeros(), jnp.asarray(NO_FAULT), tally)
@@ -87,7 +87,7 @@ class Match(Program):
         return self.play(carry, t, draws)[0]
 
     def play(self, carry: Standing, t: Array, draws: dict[Stream, Array]) -> tuple[Standing, Turn]:
-        learner, adversary, game = self.learner, self.adversary, self.adversary.game
+        learner, adversary, game = self.learner.at(t), self.adversary.at(t), self.adversary.game
         round, losses, adversary_state = adversary.deal(carry.adversary, t, draws[Stream.ADVERSARY])
         _check_shapes(adversary, round, losses)
         losses = jnp.where(round.awake, jnp.asarray(losses, float), 1)

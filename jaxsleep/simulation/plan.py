@@ -51,13 +51,14 @@ class Job(NamedTuple):
     """A program to run for some seeds, from round `stops[0]`, with a report at each later stop.
 
     Attributes:
+        seeds: Their indices. One that is repeated meets the same draws again.
         given: Input for `Program.start`, with the seeds first.
         carry: Where to take up from instead of starting, with the seeds first.
     """
 
     program: Program
     key: Any
-    seeds: range
+    seeds: range | np.ndarray
     stops: np.ndarray
     given: PyTree = None
     carry: PyTree = None
@@ -109,7 +110,7 @@ def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool) -> int:
     # Wide blocks pay even once their tables leave the cache, since a round touches few cells of them.
     widest, largest = (256, 96 * MIB) if on_cpu else (4**9, GIB)
     width = 1
-    while width < min(widest, seeds_per_worker) and 4 * width * seed_bytes <= largest:
+    while width < widest and 2 * width < seeds_per_worker and 4 * width * seed_bytes <= largest:
         width *= 4
     return width
 

@@ -104,18 +104,18 @@ class Block:
     chunk: int
     num_stops: int
 
-    def start(self, arrays: list[Array], key: Array, first_seed: Array, given: PyTree) -> PyTree:
+    def start(self, arrays: list[Array], key: Array, seeds: Array, given: PyTree) -> PyTree:
         def start(arrays: list[Array], own: tuple) -> PyTree:
             words, given = own
             return self.skeleton.fill(arrays).start(
                 jax.random.wrap_key_data(words, impl="threefry2x32"), given
             )
 
-        words = jnp.stack(stream_keys(key, Stream.INSTANCE, first_seed + jnp.arange(self.lanes.width)))
+        words = jnp.stack(stream_keys(key, Stream.INSTANCE, seeds))
         return vmap_lanes(start, self.lanes)(arrays, (words, given))
 
     def advance(
-        self, arrays: list[Array], key: Array, first_seed: Array, carry: PyTree, stops: Array, count: Array
+        self, arrays: list[Array], key: Array, seeds: Array, carry: PyTree, stops: Array, count: Array
     ) -> tuple[PyTree, PyTree, Array]:
         """Play from round `stops[0]` and report at each of the next `count` stops. Also returns the faults.
 
@@ -124,7 +124,6 @@ class Block:
         The numbers of rounds and stops are data, so a run of any length uses the same compiled code.
         """
         fill, counts = self.skeleton.fill, self.skeleton.fill(arrays).draw_counts()
-        seeds = first_seed + jnp.arange(self.lanes.width)
         keys = {stream: stream_keys(key, stream, seeds) for stream in counts}
         step = vmap_lanes(lambda shared, own: fill(shared[0]).step(own[0], shared[1], own[1]), self.lanes)
         report = vmap_lanes(lambda arrays, carry: fill(arrays).report(carry), self.lanes)

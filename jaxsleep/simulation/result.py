@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxsleep.game.adversary import Adversary
 from jaxsleep.game.errors import InputError
-from jaxsleep.game.learner import Against, Guarantee, Learner
+from jaxsleep.game.learner import Against, Guarantee, Learner, stated_guarantees
 from jaxsleep.game.parameters import LARGEST, Range, as_floats
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.game.sums import Sum
@@ -138,7 +138,7 @@ class Result:
         """The learner's guarantees for this run or its first `rounds`, and whether their assumptions held."""
         self._require_one_point()
         rounds = rounds or self.rounds
-        return self.learner.guarantees(self.adversary.game_until(rounds), rounds)
+        return stated_guarantees(self.learner, self.adversary.game_until(rounds), rounds)
 
     def measurements(self, *, curve: bool = False, hindsight: bool = True) -> Measurements:
         """The losses, L* and guarantees in float64, at the last checkpoint or at all of them."""
@@ -157,7 +157,7 @@ class Result:
         ]
         against = comparator_for(game, None)
         wanted = {against, *(each.against for guarantees in held for each in guarantees)} if hindsight else ()
-        best = {name: Interval(*map(plain, self._best(name, curve, None))) for name in sorted(wanted)}
+        best = {str(name): Interval(*map(plain, self._best(name, curve, None))) for name in sorted(wanted)}
         return Measurements(self.seeds, np.array(checkpoints), plain(self._loss(curve)), against, best, held)
 
     def trace(self, seeds: int | range | None = None) -> Trace:

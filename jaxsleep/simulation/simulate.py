@@ -13,6 +13,7 @@ from jaxsleep.game.errors import InputError
 from jaxsleep.game.learner import Learner
 from jaxsleep.game.parameters import whole_number
 from jaxsleep.game.rounds import PyTree
+from jaxsleep.game.schedules import check_schedules
 from jaxsleep.simulation.draws import key_words
 from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import MOST_ROUNDS, LateNaNError, Match
@@ -73,6 +74,7 @@ def resume(result: Result, *, rounds: int, checkpoints: Checkpoints = 20) -> Res
     if result.carry is None:
         raise InputError("This result has no states to resume from. Run simulate with keep_states=True.")
     end = _checked_rounds(result.rounds + whole_number("rounds", rounds, 1), result.adversary)
+    check_schedules(result.learner, end)
     stops = np.append(result.rounds, _checkpoint_rounds(checkpoints, result.rounds, end))
     job = Job(result.match, result.key, result.seeds, stops, carry=result.carry, keep_carry=True)
     later = play(job, result.resources)
@@ -119,7 +121,10 @@ def arrange(
     horizon = rounds if horizon is None else whole_number("horizon", horizon, 1, MOST_ROUNDS)
     adversary = adversary.with_defaults(horizon)
     learner.check_fit(adversary.game)
-    return Match(learner.with_defaults(adversary.game, horizon), adversary, np.asarray(horizon)), rounds
+    learner = learner.with_defaults(adversary.game, horizon)
+    check_schedules(learner, rounds)
+    check_schedules(adversary, rounds)
+    return Match(learner, adversary, np.asarray(horizon)), rounds
 
 
 def seed_range(seeds: int | range) -> range:
@@ -133,7 +138,7 @@ def seed_range(seeds: int | range) -> range:
 
 
 def play(job: Job, resources: Resources) -> Result:
-    assert isinstance(job.program, Match)
+    assert isinstance(job.program, Match) and isinstance(job.seeds, range)
     try:
         reports, carry = run(job, resources)
     except LateNaNError as late:

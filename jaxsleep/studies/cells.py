@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxsleep.game.errors import InputError, MismatchError, TooLargeError, unknown
-from jaxsleep.game.parameters import Player, brief
+from jaxsleep.game.player import Player, brief
 from jaxsleep.simulation.plan import Job, Resources, make_plan
 from jaxsleep.simulation.program import Skeleton
 from jaxsleep.simulation.simulate import prepare

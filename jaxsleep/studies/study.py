@@ -3,14 +3,14 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import pydantic
 
 from jaxsleep.game.errors import InputError, unknown
-from jaxsleep.game.parameters import Player
+from jaxsleep.game.player import Player
 
-Sweep = dict[str, pydantic.conlist(Any, min_length=1)]  # type: ignore[valid-type]
+Sweep = dict[str, Annotated[list[Any], pydantic.Field(min_length=1)]]
 
 
 class Entry(pydantic.BaseModel, extra="allow", frozen=True):

@@ -1,0 +1,1 @@
+"""Surrogate losses, the optax loop, and the search for worst cases."""
