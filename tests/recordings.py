@@ -14,6 +14,8 @@ RACES = [js.HorseRace, js.SwitchingRace, js.DriftingRace, js.PlantedRanking, js.
 OBLIVIOUS = [
     *(race(5, (2, 5), winners) for race in RACES for winners in (1, 2)),
     js.Bernoulli(means=[0.1, 0.3, 0.5, 0.9], availability=[0.1, 0.2, 0.5, 0.3]),
+    js.Mixture(5, (2, 5)),
+    js.NoisyDisjunction(2, one_winner=True),
     js.Bernoulli(4),
     js.LowerBound(4),
     js.PlantedExpert(3, 9),

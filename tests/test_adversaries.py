@@ -150,3 +150,26 @@ def test_a_replay_stores_and_deals_its_table():
     assert replay.actions == ("a", "b", "c")
     np.testing.assert_array_equal(replay.losses, table)
     np.testing.assert_array_equal(js.simulate(js.Uniform(), replay, seeds=1).trace().replay().losses, table)
+
+
+def test_a_mixture_deals_each_phases_outcomes_by_their_weights():
+    weights = np.random.default_rng(0).random((2, 9)) + 0.1
+    mixture = js.Mixture(3, (2, 3), weights=weights, num_phases=2, shuffle=False)
+    table = np.nan_to_num(dense(dealt(mixture)), nan=2).astype(int) @ [1, 3, 9]
+    codes = [sum(3**a * (2 - (a in awake) - (a in won)) for a in range(3)) for awake, won in mixture.outcomes]
+    for phase, expected in zip(np.split(table, 2, axis=1), weights, strict=True):
+        assert_frequencies((phase[..., None] == codes).argmax(axis=-1), expected)
+
+
+def test_a_disjunction_is_a_ranking_and_theorem_6_divides_differences_by_k_minus_1():
+    plain, reduced = (dense(dealt(js.NoisyDisjunction(2, noise=0.2, one_winner=x))) for x in (False, True))
+    assert reference.best_ranking_loss(dense(dealt(js.NoisyDisjunction(2, noise=0.0)))[0]) == 0
+    assert reference.best_ranking_loss(plain[0]) / ROUNDS == pytest.approx(0.2, abs=0.02)
+    assert (np.isfinite(plain).sum(axis=2) == 3).all()
+    assert ((reduced == 0).sum(axis=2) == 1).all()
+    for zeros, constant in (1, 1 / 3), (2, 1 / 2):  # The expected losses in the theorem's proof.
+        rounds = (plain == 0).sum(axis=2) == zeros
+        for loss in 0, 1:
+            assert reduced[rounds][plain[rounds] == loss].mean() == pytest.approx(
+                constant + loss / 2, abs=0.01
+            )

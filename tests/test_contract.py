@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import jaxsleep as js
+from jaxsleep.studies.catalog import built_in
 
 
 class Greedy(js.Learner):
@@ -28,11 +29,10 @@ def variant(**members):
 
 @pytest.mark.parametrize(
     "learner",
-    [js.Uniform(), js.Hedge(), js.EXP3(), js.EXP4(), js.Level(), js.HATT(), js.BanditHATT(), js.HOPP()],
-    ids=repr,
+    built_in("learner"),
 )
 def test_built_in_learners_conform(learner):
-    assert js.check_learner(learner)
+    assert js.check_learner(getattr(js, learner)())
 
 
 BROKEN = {

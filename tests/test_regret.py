@@ -53,6 +53,26 @@ def test_best_action_and_best_expert(distributions):
     np.testing.assert_allclose(result.best_loss(against="action").upper, table.sum(axis=0).min(), rtol=1e-6)
 
 
+def test_the_cheap_limits_and_a_search_hold_the_truth_when_not_all_actions_are_favourites():
+    result = js.simulate(js.Uniform(), js.HorseRace(15, (1, 5), spread=1.0), rounds=300, seeds=8)
+    truth, cheap = result.best_loss().lower, result.best_loss(exact=False)
+    assert (0.7 * truth < cheap.lower).all()
+    assert (cheap.lower <= truth).all()
+    assert (truth <= cheap.upper).all()
+    assert not cheap.exact
+    np.testing.assert_array_equal(result.best_loss(exact=False, seconds=1), [truth, truth])
+
+
+def test_per_action_regret_counts_the_rounds_in_which_the_action_was_awake():
+    table = random_table(30, 5)
+    first, result = (js.simulate(each, js.Replay(table), seeds=3) for each in (js.Level(), js.Uniform()))
+    result.share_hindsight(first)
+    first.regret(against="per-action")
+    paid = table[np.arange(30), result.trace().actions]
+    truth = np.nansum(paid[:, :, None] - table, axis=1).max(axis=1)
+    np.testing.assert_allclose(result.regret(against="per-action").upper, truth, atol=1e-5)
+
+
 def test_an_unproved_best_ranking_is_an_interval_everywhere():
     result = js.simulate(js.Level(), js.PlantedRanking(30, 3, noise=0.5), rounds=2000, seeds=4, checkpoints=2)
     regret, row, frame = result.regret(), result.summary(), result.to_frame()

@@ -98,8 +98,7 @@ class Mixture(Adversary):
             outcome += passed * 2**bit
         masks = np.array([[_mask(actions) for actions in pair] for pair in self.outcomes], np.int32)
         awake, won = ((jnp.asarray(column)[outcome] >> roles) & 1 == 1 for column in masks.T)
-        round = Round.from_mask(t, awake)
-        round = round._replace(ids=round.ids[: self.game.num_slots])
+        round = Round.from_mask(t, awake, self.game.num_slots)
         return round, jnp.where(won[round.ids], 0.0, 1.0), state
 
 

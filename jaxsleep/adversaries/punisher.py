@@ -29,7 +29,7 @@ class Punisher(Race):
         return dataclasses.replace(super().game, adaptive=True)
 
     def init(self, key: Array, horizon: Array) -> Ledger:
-        return Ledger.zeros(self.num_actions, self.num_slots, whole=False)
+        return Ledger.per_action(self.game)
 
     def deal(self, state: Ledger, t: Array, draws: Array) -> tuple[Round, Array, Ledger]:
         return super().deal(state.settle(), t, draws)
@@ -40,6 +40,4 @@ class Punisher(Race):
 
     def observe(self, state: Ledger, round: Round, slot: Array) -> Ledger:
         played = jnp.arange(self.num_slots) == slot
-        return state.post(
-            round.ids, jnp.where(round.awake, self.attention * (played - state.read(round.ids)), 0)
-        )
+        return state.charge(round, self.attention * (played - state.read(round.ids)))

@@ -24,6 +24,10 @@ class Entries(NamedTuple):
     losses: np.ndarray
     shape: tuple[int, int]
 
+    def until(self, rounds: int) -> "Entries":
+        end = np.searchsorted(self.rounds, rounds)
+        return Entries(self.rounds[:end], self.ids[:end], self.losses[:end], (rounds, self.shape[1]))
+
 
 class Replay(Adversary):
     """Play a `[T, N]` table of losses in which NaN means asleep.

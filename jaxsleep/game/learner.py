@@ -11,7 +11,7 @@ from jaxsleep.game.parameters import Real
 from jaxsleep.game.player import Player
 from jaxsleep.game.rounds import Feedback, Game, PyTree, Round
 
-Against = Literal["ranking", "action", "expert"]
+Against = Literal["ranking", "action", "expert", "per-action"]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,6 +11,7 @@ from jaxsleep.game.errors import ContractError, InputError
 from jaxsleep.game.parameters import whole_number
 
 PyTree = Any
+NEVER = 2**31 - 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,12 +72,29 @@ class Round(NamedTuple):
         """`[K]`, true in the slots that hold an awake action."""
         return jnp.arange(len(self.ids)) < self.num_awake
 
+    def by_action(self, values: Array, num_actions: int) -> Array:
+        """`[N]`, each awake action's entry of the `[K]` values, and 0 for the others."""
+        return jnp.zeros(num_actions, values.dtype).at[self.ids].add(jnp.where(self.awake, values, 0))
+
+    def mask(self, num_actions: int) -> Array:
+        """`[N]`, true for the awake actions."""
+        return self.by_action(jnp.ones_like(self.ids), num_actions) > 0
+
+    def least(self, values: Array) -> Array:
+        """The awake slot with the least of the `[K]` values, with ties to the lowest id."""
+        ceiling = jnp.inf if jnp.issubdtype(values.dtype, jnp.floating) else NEVER
+        tied = self.awake & (values == jnp.where(self.awake, values, ceiling).min())
+        chosen = tied & (self.ids == jnp.where(tied, self.ids, NEVER).min())
+        return jnp.where(chosen, jnp.arange(len(values)), NEVER).min()
+
     @classmethod
-    def from_mask(cls, t: Array, awake: Array) -> "Round":
+    def from_mask(cls, t: Array, awake: Array, num_slots: int | None = None) -> "Round":
         """The round that seats, in ascending order, the actions marked in the `[N]` mask `awake`."""
         actions = jnp.arange(len(awake))
         slots = jnp.where(awake, jnp.cumsum(awake) - 1, len(awake))
-        return cls(t, jnp.zeros_like(actions).at[slots].set(actions, mode="drop"), awake.sum())
+        return cls(
+            t, jnp.zeros(num_slots or len(awake), int).at[slots].set(actions, mode="drop"), awake.sum()
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,6 +109,11 @@ class Feedback:
     slot: Array
     loss: Array
     _losses: Array | None = None
+
+    @classmethod
+    def of(cls, slot: Array, losses: Array, kind: str) -> "Feedback":
+        """What a learner with "full" or "bandit" feedback is told."""
+        return cls(slot, losses[slot], losses if kind == "full" else None)
 
     @property
     def losses(self) -> Array:

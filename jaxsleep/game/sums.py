@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
+
+from jaxsleep.game.rounds import Game, PyTree, Round
 
 
 class Sum(NamedTuple):
@@ -68,6 +71,10 @@ class Ledger(NamedTuple):
             totals, None if whole else totals, jnp.zeros(num_posts, int), jnp.zeros(num_posts, totals.dtype)
         )
 
+    @classmethod
+    def per_action(cls, game: Game, *, whole: bool = False) -> "Ledger":
+        return cls.zeros(game.num_actions, game.num_slots, whole=whole)
+
     def post(self, cells: Array, amounts: Array) -> "Ledger":
         """Note this round's changes to a settled ledger. The cells of the non-zero amounts must differ."""
         return self._replace(cells=cells, amounts=amounts.astype(self.totals.dtype))
@@ -84,6 +91,10 @@ class Ledger(NamedTuple):
             low=self.low.at[cells].set(low, mode="promise_in_bounds"),
         )
 
+    def charge(self, round: Round, amounts: Array) -> "Ledger":
+        """`post`, for a ledger with a cell for each action: `[K]` amounts, of which the padding's are dropped."""
+        return self.post(round.ids, jnp.where(round.awake, amounts, 0))
+
     def read(self, cells: Array) -> Array:
         """The totals in the given cells of a settled ledger."""
         return self.totals.at[cells].get(mode="promise_in_bounds", wrap_negative_indices=False)
@@ -92,3 +103,12 @@ class Ledger(NamedTuple):
     def values(self) -> Array:
         """Every total of one seed, with the noted changes included."""
         return self.settle().totals[:-1]
+
+
+def settled(state: PyTree) -> PyTree:
+    """`state` with every ledger in it settled."""
+
+    def is_ledger(part: PyTree) -> bool:
+        return isinstance(part, Ledger)
+
+    return jax.tree.map(lambda part: part.settle() if is_ledger(part) else part, state, is_leaf=is_ledger)

@@ -1,7 +1,7 @@
 """Limits on the best ranking's loss, where N is too large for the subset recursion.
 
 One pass over the rounds proves a lower limit and proposes rankings. A second pass finds what those rankings
-really lose, which is an upper limit.
+really lose, which is an upper limit, and proves another lower limit from the actions that they put on top.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,13 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsleep.game.rounds import Round
+from jaxsleep.game.rounds import Game, Round
 from jaxsleep.game.sums import Ledger, Sum
-from jaxsleep.hindsight.comparator import Comparator
+from jaxsleep.hindsight.comparator import BestLoss, Comparator
+from jaxsleep.hindsight.subsets import BestRanking
 
 MOST_ACTIONS_IN_PAIRS = 4096
+FAVOURITES = 12
 
 
 class Tally(NamedTuple):
@@ -43,13 +45,15 @@ class RankingFloor(Comparator):
     def init(self, given: None) -> Tally:
         n, k = self.game.num_actions, self.game.num_slots
         blame = Ledger.zeros(n * n, k, whole=False) if n <= MOST_ACTIONS_IN_PAIRS else None
-        return Tally(Sum.zeros(), Ledger.zeros(n, k, whole=False), Ledger.zeros(n, k, whole=True), blame)
+        return Tally(
+            Sum.zeros(), Ledger.per_action(self.game), Ledger.per_action(self.game, whole=True), blame
+        )
 
-    def add(self, tally: Tally, round: Round, losses: Array) -> Tally:
+    def add(self, tally: Tally, round: Round, losses: Array, paid: Array) -> Tally:
         least, slots = losses.min(), jnp.arange(len(losses))
         mean = jnp.where(round.awake, losses, 0).sum() / round.num_awake
-        excess = tally.excess.settle().post(round.ids, jnp.where(round.awake, losses - mean, 0))
-        appearances = tally.appearances.settle().post(round.ids, round.awake)
+        excess = tally.excess.settle().charge(round, losses - mean)
+        appearances = tally.appearances.settle().charge(round, round.awake)
         blame = tally.blame
         if blame is not None:
             best = jnp.where(losses == least, slots, len(slots)).min()
@@ -87,18 +91,46 @@ def _places_by_blame(blame: Array) -> Array:
     return lax.scan(place_next, start, jnp.arange(n))[0][0]
 
 
-class BestOfRankings(Comparator):
-    """The least loss among given rankings, each of which lists every action's place."""
+class Trials(NamedTuple):
+    """The rankings on trial with their losses, and the favourites' game: its sure losses and its tally."""
 
-    def init(self, given: Array) -> tuple[Array, Sum]:
-        return given, Sum.zeros(len(given))
+    rankings: Array
+    losses: Sum
+    unavoidable: Sum
+    favourites: Ledger
 
-    def add(self, tally: tuple[Array, Sum], round: Round, losses: Array) -> tuple[Array, Sum]:
-        rankings, totals = tally
-        each = jnp.arange(len(rankings))[:, None]
-        places = jnp.where(round.awake, rankings[each, round.ids], self.game.num_actions)
+
+class RankingTrials(Comparator):
+    """The least loss among given rankings, each of which lists every action's place, and a lower limit.
+
+    The *favourites* are the top few of the last ranking. Cutting a round's losses down to the least among its
+    other actions can only lower L*, and leaves those others worst, so they can be ranked last. The subset
+    recursion then solves the favourites' game exactly.
+    """
+
+    @property
+    def solver(self) -> BestRanking:
+        return BestRanking(Game(min(FAVOURITES, self.game.num_actions), 1))
+
+    def init(self, given: Array) -> Trials:
+        n = self.solver.game.num_actions
+        favourites = Ledger.zeros(n * 2 ** (n - 1), self.game.num_slots, whole=self.game.binary)
+        return Trials(given, Sum.zeros(len(given)), Sum.zeros(), favourites)
+
+    def add(self, tally: Trials, round: Round, losses: Array, paid: Array) -> Trials:
+        each, n = jnp.arange(len(tally.rankings))[:, None], self.solver.game.num_actions
+        places = jnp.where(round.awake, tally.rankings[each, round.ids], self.game.num_actions)
         on_top = places == places.min(axis=1, keepdims=True)
-        return rankings, totals.add(jnp.where(on_top, losses, 0).max(axis=1))
+        favoured = places[-1] < n
+        cut = jnp.minimum(losses, jnp.where(favoured, 1, losses).min())
+        return Trials(
+            tally.rankings,
+            tally.losses.add(jnp.where(on_top, losses, 0).max(axis=1)),
+            tally.unavoidable.add(jnp.where(favoured.any(), 0, cut.min())),
+            self.solver.charge(tally.favourites, jnp.minimum(places[-1], n - 1), favoured, cut),
+        )
 
-    def report(self, tally: tuple[Array, Sum]) -> Sum:
-        return tally[1].least()
+    def report(self, tally: Trials) -> BestLoss:
+        favourites = self.solver.report(tally.favourites)
+        shaved = favourites.high if self.game.binary else favourites.high * (1 - 1e-5)
+        return BestLoss(tally.unavoidable.add(shaved).add(favourites.low), tally.losses.least())

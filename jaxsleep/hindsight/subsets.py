@@ -29,17 +29,19 @@ class BestRanking(Comparator):
         n = self.game.num_actions
         return Ledger.zeros(n * 2 ** (n - 1), self.game.num_slots, whole=self.game.binary)
 
-    def add(self, tally: Ledger, round: Round, losses: Array) -> Ledger:
-        awake_set = jnp.where(round.awake, 1 << round.ids, 0).sum()
-        cells = cell_of(awake_set, round.ids, self.game.num_actions)
-        return tally.settle().post(cells, jnp.where(round.awake, losses, 0))
+    def add(self, tally: Ledger, round: Round, losses: Array, paid: Array) -> Ledger:
+        return self.charge(tally, round.ids, round.awake, losses)
+
+    def charge(self, tally: Ledger, ids: Array, awake: Array, losses: Array) -> Ledger:
+        cells = cell_of(jnp.where(awake, 1 << ids, 0).sum(), ids, self.game.num_actions)
+        return tally.settle().post(cells, jnp.where(awake, losses, 0))
 
     def report(self, tally: Ledger) -> Sum:
         n = self.game.num_actions
         return Sum.of(best_by_subset(sum_over_subsets(tally.values, n), n)[-1])
 
 
-def cell_of(subset: Array, action: Array, num_actions: int) -> Array:
+def cell_of(subset: Any, action: Any, num_actions: int) -> Any:
     """Where the entry for an action, and a subset that holds it, sits in a flat table."""
     below = subset & ((1 << action) - 1)
     return (action << (num_actions - 1)) + ((subset >> (action + 1)) << action) + below

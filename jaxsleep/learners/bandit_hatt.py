@@ -13,7 +13,13 @@ from jaxsleep.game.rounds import Feedback, Game, Round
 from jaxsleep.game.sampling import sample_uniform
 from jaxsleep.game.sums import Ledger
 from jaxsleep.learners.tournament import Tournament, even_leads, num_stages, play_tournament
-from jaxsleep.learners.weights import hedge_overhead, hedge_ratio, importance_weighted
+from jaxsleep.learners.weights import (
+    hedge_overhead,
+    hedge_ratio,
+    importance_weighted,
+    oblivious,
+    with_exploration,
+)
 
 
 class BanditHATT(Learner):
@@ -53,7 +59,7 @@ class BanditHATT(Learner):
 
     def probabilities(self, state: Ledger, round: Round, memo: tuple[Tournament, Array]) -> Array:
         is_champion = jnp.arange(len(round.ids)) == memo[0].champion
-        return (1 - self.gamma) * is_champion + self.gamma * round.awake / round.num_awake
+        return with_exploration(is_champion, self.gamma, round)
 
     def check_fit(self, game: Game) -> None:
         if max(game.winners) == 0:
@@ -74,7 +80,7 @@ class BanditHATT(Learner):
         overhead = hedge_overhead(math.comb(game.num_actions, 2) * math.log(2) * largest_charge, rate)
         assumptions = {
             "binary losses with one winner in every round": game.always_has_winners(1),
-            "an oblivious adversary": not game.adaptive,
+            **oblivious(game),
             "gamma above 0": gamma > 0,
         }
         return [Guarantee("Theorem 12", alpha, overhead + gamma * rounds, assumptions)]

@@ -7,12 +7,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxsleep.game.errors import MismatchError, unknown
-from jaxsleep.game.learner import Against, Guarantee, Learner, quotient, require_no_sleeping
+from jaxsleep.game.learner import Against, Guarantee, Learner, require_no_sleeping
 from jaxsleep.game.parameters import Real, parameter, size
 from jaxsleep.game.rounds import Feedback, Game, Round
 from jaxsleep.game.sampling import sample, sample_uniform
 from jaxsleep.game.sums import Sum
-from jaxsleep.learners.weights import exponential_weights, importance_weighted
+from jaxsleep.learners.weights import (
+    exp4_rate,
+    exp4_regret,
+    exponential_weights,
+    importance_weighted,
+    loss_estimates,
+    oblivious,
+    with_exploration,
+)
 
 
 class HedgeOnEstimates(Learner):
@@ -44,16 +52,14 @@ class HedgeOnEstimates(Learner):
     def with_defaults(self, game: Game, horizon: int) -> Self:
         k, log_m = game.num_actions, math.log(self.num_experts(game))
         if self.preset is None:
-            return self.fill(eta=math.sqrt(2 * log_m / (k * horizon)), gamma=0.0)
+            return self.fill(eta=exp4_rate(log_m, k, horizon), gamma=0.0)
         learner = self.fill(gamma=min((k * log_m / horizon) ** (1 / 3), 1.0))
         return learner.fill_from("gamma", eta=lambda gamma: (gamma * log_m / (k * horizon)) ** 0.5)
 
     def guarantees(self, game: Game, rounds: int) -> list[Guarantee]:
-        eta, gamma = float(self.eta), float(self.gamma)
-        prior = quotient(math.log(self.num_experts(game)), eta)
-        variance = quotient(eta * game.num_actions * rounds, 2 * (1 - gamma))
-        assumptions = {"an oblivious adversary": not game.adaptive}
-        return [Guarantee("EXP4's bound", 1.0, prior + variance + gamma * rounds, assumptions, self.against)]
+        log_m = math.log(self.num_experts(game))
+        regret = exp4_regret(log_m, game.num_actions, float(self.eta), float(self.gamma), rounds)
+        return [Guarantee("EXP4's bound", 1.0, regret, oblivious(game), self.against)]
 
 
 class EXP3(HedgeOnEstimates):
@@ -75,8 +81,7 @@ class EXP3(HedgeOnEstimates):
         return sample(q, draws[0]), q
 
     def update(self, state: Sum, round: Round, feedback: Feedback, memo: Array) -> Sum:
-        estimate = importance_weighted(feedback.loss, memo[feedback.slot])
-        return state.add(jnp.where(round.ids == feedback.slot, estimate, 0))
+        return state.add(loss_estimates(feedback, memo))
 
     def probabilities(self, state: Sum, round: Round, memo: Array) -> Array:
         return memo
@@ -117,6 +122,4 @@ class EXP4(HedgeOnEstimates):
     def probabilities(self, state: Sum, round: Round, memo: Array) -> Array:
         assert round.advice is not None
         advice = round.advice if round.advice.ndim == 2 else round.advice[:, None] == round.ids
-        return (1 - self.gamma) * (memo[:, None] * advice).sum(axis=0) / memo.sum() + self.gamma / len(
-            round.ids
-        )
+        return with_exploration((memo[:, None] * advice).sum(axis=0) / memo.sum(), self.gamma, round)

@@ -8,12 +8,18 @@ import numpy as np
 from jax import Array
 
 from jaxsleep.game.errors import InputError
-from jaxsleep.game.learner import Guarantee, Learner, quotient, require_no_sleeping
+from jaxsleep.game.learner import Guarantee, Learner, require_no_sleeping
 from jaxsleep.game.parameters import Range, Real, as_floats, parameter
 from jaxsleep.game.rounds import Feedback, Game, Round
 from jaxsleep.game.sampling import sample
 from jaxsleep.game.sums import Sum
-from jaxsleep.learners.weights import exponential_weights, hedge_overhead, hedge_ratio
+from jaxsleep.learners.weights import (
+    exponential_weights,
+    hedge_overhead,
+    hedge_rate,
+    hedge_ratio,
+    hedge_regret,
+)
 
 
 class Hedge(Learner):
@@ -62,11 +68,11 @@ class Hedge(Learner):
         require_no_sleeping(self, game)
 
     def with_defaults(self, game: Game, horizon: int) -> Self:
-        return self.fill(eta=math.sqrt(8 * math.log(game.num_actions) / horizon))
+        return self.fill(eta=hedge_rate(math.log(game.num_actions), horizon))
 
     def guarantees(self, game: Game, rounds: int) -> list[Guarantee]:
         eta, log_n = float(self.eta), math.log(game.num_actions)
         return [
             Guarantee("Lemma 1", hedge_ratio(eta), hedge_overhead(log_n, eta), against="action"),
-            Guarantee("Hoeffding's lemma", 1.0, quotient(log_n, eta) + eta * rounds / 8, against="action"),
+            Guarantee("Hoeffding's lemma", 1.0, hedge_regret(log_n, eta, rounds), against="action"),
         ]

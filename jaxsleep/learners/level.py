@@ -8,8 +8,6 @@ from jax import Array
 from jaxsleep.game.learner import Guarantee, Learner
 from jaxsleep.game.rounds import Feedback, Game, Round
 
-NEVER = 2**31 - 1
-
 
 class Level(Learner):
     """Play the awake action of lowest level, and raise its level when it loses.
@@ -25,10 +23,7 @@ class Level(Learner):
         return jnp.zeros(game.num_actions, int)
 
     def act(self, state: Array, round: Round, draws: Array) -> tuple[Array, Array]:
-        levels = jnp.where(round.awake, state[round.ids], NEVER)
-        lowest = jnp.where(levels == levels.min(), round.ids, NEVER)
-        slot = jnp.where(lowest == lowest.min(), jnp.arange(len(lowest)), NEVER).min()
-        return slot, draws
+        return round.least(state[round.ids]), draws
 
     def update(self, state: Array, round: Round, feedback: Feedback, memo: Array) -> Array:
         lost = memo[0] < feedback.loss if len(memo) else feedback.loss == 1

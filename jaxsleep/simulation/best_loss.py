@@ -2,30 +2,79 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import get_args
+from typing import Any, NamedTuple, get_args
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxsleep.adversaries.replay import Replay
 from jaxsleep.game.errors import MismatchError, TooLargeError, unknown
 from jaxsleep.game.learner import Against
+from jaxsleep.game.parameters import LARGEST, Range, as_floats
 from jaxsleep.game.rounds import Game, PyTree
 from jaxsleep.game.sums import Sum
 from jaxsleep.hindsight import subsets
-from jaxsleep.hindsight.comparator import BestAction, BestExpert, BestLoss, Comparator
-from jaxsleep.hindsight.interval import BestOfRankings, RankingFloor
+from jaxsleep.hindsight.best_ranking import solve
+from jaxsleep.hindsight.budget import Budget
+from jaxsleep.hindsight.comparator import BestAction, BestExpert, BestLoss, BestWhenAwake, Comparator
+from jaxsleep.hindsight.interval import RankingFloor, RankingTrials
 from jaxsleep.learners.uniform import Uniform
-from jaxsleep.simulation.engine import run
+from jaxsleep.simulation.engine import is_traced, run
 from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.progress import progress_bar
+from jaxsleep.simulation.trace import trace
 
-# The subset recursion runs by default up to these N: for each seed, and for a sequence that seeds share.
-EXACT_PER_SEED, EXACT_SHARED = 16, 20
+EXACT_PER_SEED = 16  # Up to this N the subset recursion runs for every seed by default.
+TABLE_SECONDS, EARLIER_SHARE = (
+    3.0,
+    0.5,
+)  # The default search of a table, and what all earlier checkpoints get.
+EXACT = {
+    "action": BestAction,
+    "expert": BestExpert,
+    "per-action": BestWhenAwake,
+    "ranking": subsets.BestRanking,
+}
+
+
+class Method(NamedTuple):
+    """How L* is found: exactly for all seeds at once, by a search of each sequence, or within cheap limits."""
+
+    against: Against
+    exact: bool
+    seconds: float | None = None
+
+    @classmethod
+    def choose(
+        cls,
+        match: Match,
+        against: Against | None = None,
+        exact: bool | None = None,
+        seconds: float | None = None,
+    ) -> "Method":
+        game = match.adversary.game
+        against, n = comparator_for(game, against), game.num_actions
+        Range(0.0, LARGEST, ndim=0).check("seconds", seconds if seconds is None else as_floats(seconds))
+        if against == "ranking" and exact and n > subsets.MOST_ACTIONS:
+            raise TooLargeError(
+                f"The exact best ranking of {n} actions takes 2^{n} subsets, and the limit is "
+                f"{subsets.MOST_ACTIONS} actions. Use seconds= in place of exact=True to search for it."
+            )
+        if against != "ranking" or (n <= EXACT_PER_SEED if exact is None else exact):
+            return cls(against, True)
+        if seconds is None and exact is None and isinstance(match.adversary, Replay) and not is_traced(match):
+            seconds = TABLE_SECONDS
+        return cls(against, False, seconds)
+
+    def is_shared(self, match: Match) -> bool:
+        """Whether any other learner would have had the same L*."""
+        return not match.adversary.game.adaptive and self.against != "per-action"
 
 
 def comparator_for(game: Game, against: Against | None) -> Against:
-    """The comparator's name, with "ranking" and "action" merged where they are the same thing."""
+    """The comparator's name, which is "action" for any that is the best action in this game."""
     if against is None:
         against = "expert" if game.num_experts else "ranking"
     if against not in get_args(Against):
@@ -34,52 +83,69 @@ def comparator_for(game: Game, against: Against | None) -> Against:
         raise MismatchError('This game has no expert advice. Use against="ranking".')
     if against == "action" and game.sleeping:
         raise MismatchError(
-            'No single action can be played throughout, as actions sleep. Use against="ranking".'
+            'No single action can be played throughout, as actions sleep. Use against="ranking" or "per-action".'
         )
-    return "action" if against == "ranking" and not game.sleeping else against
+    return against if game.sleeping or against == "expert" else "action"
 
 
-def solves_exactly(match: Match, exact: bool | None) -> bool:
-    n = match.adversary.game.num_actions
-    if exact and n > subsets.MOST_ACTIONS:
-        raise TooLargeError(
-            f"The exact best ranking of {n} actions takes 2^{n} subsets, and the limit is "
-            f"{subsets.MOST_ACTIONS} actions. Omit exact=True to get an interval."
-        )
-    return (
-        n <= (EXACT_SHARED if match.adversary.same_for_all_seeds else EXACT_PER_SEED)
-        if exact is None
-        else exact
-    )
-
-
-def best_loss(job: Job, against: Against, exact: bool, resources: Resources) -> BestLoss:
+def best_loss(job: Job, method: Method, resources: Resources) -> BestLoss:
     """Limits on L* at the job's stops, as `[seeds, stops]`, or `[1, stops]` if the seeds share them."""
-    match = job.program
+    match, seeds, resources = job.program, job.seeds, dataclasses.replace(resources, block_size=None)
     assert isinstance(match, Match)
-    game = match.adversary.game
-    # An oblivious adversary deals the same rounds to anybody, so the cheapest learner stands in.
-    match = Match(match.learner if game.adaptive else Uniform(), match.adversary, match.horizon)
-    seeds = range(1) if match.adversary.same_for_all_seeds else job.seeds
-    resources = dataclasses.replace(resources, block_size=None)
+    if shared := method.is_shared(match):  # The cheapest learner can stand in.
+        seeds = range(1) if match.adversary.same_for_all_seeds else seeds
+    match = Match(Uniform() if shared else match.learner, match.adversary, match.horizon)
 
     def watch(comparator: Comparator, given: PyTree = None) -> PyTree:
         watched = Job(dataclasses.replace(match, comparator=comparator), job.key, seeds, job.stops, given)
         (_, report), _ = run(watched, resources)
         return report
 
-    return limits_from(watch, game, against, exact)
+    if method.seconds is None:
+        return limits_from(watch, match.adversary.game, method)
+    if isinstance(match.adversary, Replay):
+        return _searched([_search(match.adversary, job.stops, method.seconds)])
+    cheap, limits = limits_from(watch, match.adversary.game, method), []
+    with progress_bar(len(seeds), "seeds", resources.progress) as advance:
+        for seed in seeds:
+            dealt = trace(match, job.key, range(seed, seed + 1), int(job.stops[-1]), resources)
+            limits.append(_search(dealt.replay(), job.stops, method.seconds))
+            advance(1)
+    return _tighter(cheap, _searched(limits))
 
 
-def limits_from(watch: Callable[..., PyTree], game: Game, against: Against, exact: bool) -> BestLoss:
+def limits_from(watch: Callable[..., PyTree], game: Game, method: Method) -> BestLoss:
     """Limits on L*, given `watch(comparator, given)` that plays the rounds and returns its reports."""
-    if against != "ranking" or exact:
-        comparator = {"action": BestAction, "expert": BestExpert, "ranking": subsets.BestRanking}[against]
-        best = watch(comparator(game))
+    if method.exact:
+        best = watch(EXACT[method.against](game))
         return BestLoss(best, best)
     lower, rankings = watch(RankingFloor(game))
-    upper = watch(BestOfRankings(game), rankings[:, -1])
-    # The two limits are summed in different orders, so rounding alone could cross them.
-    where = np.where if isinstance(upper.high, np.ndarray) else jnp.where
-    crossed = lower.minus(upper) > 0
-    return BestLoss(Sum(*jax.tree.map(lambda low, high: where(crossed, high, low), lower, upper)), upper)
+    tried = watch(RankingTrials(game), rankings[:, -1])
+    return _tighter(tried, BestLoss(lower, tried.upper))
+
+
+def _search(table: Replay, stops: np.ndarray, seconds: float) -> list[tuple[float, float]]:
+    entries, limits = table.entries, []
+    for stop in stops[1:]:
+        share = 1 if stop == stops[-1] else EARLIER_SHARE / len(stops)
+        found = solve(entries.until(stop), Budget(share * seconds, clocked=False))
+        limits.append((found.lower_bound, found.loss))
+    return limits
+
+
+def _searched(limits: list[list[tuple[float, float]]]) -> BestLoss:
+    values = np.moveaxis(np.array(limits), -1, 0)
+    high = values.astype(jax.dtypes.canonicalize_dtype(float))
+    return BestLoss(*map(Sum, high, (values - high).astype(high.dtype)))
+
+
+def _tighter(first: BestLoss, second: BestLoss) -> BestLoss:
+    where = np.where if isinstance(first.upper.high, np.ndarray) else jnp.where
+
+    def pick(keep_first: Any, one: Sum, other: Sum) -> Sum:
+        return Sum(where(keep_first, one.high, other.high), where(keep_first, one.low, other.low))
+
+    lower = pick(first.lower.minus(second.lower) > 0, first.lower, second.lower)
+    upper = pick(first.upper.minus(second.upper) < 0, first.upper, second.upper)
+    # The two are summed in different orders, so rounding alone could cross them.
+    return BestLoss(pick(lower.minus(upper) < 0, lower, upper), upper)

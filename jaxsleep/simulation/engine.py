@@ -19,18 +19,22 @@ from jaxsleep.simulation.plan import Job, Resources, make_plan
 from jaxsleep.simulation.program import NO_FAULT, Block, Skeleton
 
 
+def is_traced(values: PyTree) -> bool:
+    """Whether the caller is inside `jit`, or any of the values is being mapped or differentiated."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in [jax.device_put(0), *jax.tree.leaves(values)])
+
+
 def run(job: Job, resources: Resources) -> tuple[PyTree, PyTree]:
     """The reports as `[seeds, stops, ...]`, and the last carries as `[seeds, ...]` if they are to be kept."""
     skeleton, arrays = Skeleton.of(job.program)
     plan = make_plan(job, skeleton, resources)
     inputs = arrays, job.key, job.given, job.carry
     leaves, structure = jax.tree.flatten(inputs)
-    staged = isinstance(jax.device_put(0), jax.core.Tracer)
-    if not staged and not any(isinstance(leaf, jax.core.Tracer) for leaf in leaves):
+    if not is_traced(leaves):
         return dispatch(job, plan, arrays, resources)
 
     leaves = [_not_differentiable(leaf) if isinstance(leaf, jax.core.Tracer) else leaf for leaf in leaves]
-    if staged:
+    if is_traced(None):
         block = dataclasses.replace(
             plan.block, lanes=plan.block.lanes._replace(staged=True), num_stops=len(job.stops) - 1
         )

@@ -94,7 +94,7 @@ class Match(Program):
 
         choice, memo = _checked_choice(learner, learner.act(carry.learner, round, draws[Stream.LEARNER]))
         slot = jnp.clip(choice, 0, game.num_slots - 1)
-        feedback = Feedback(slot, losses[slot], losses if learner.feedback == "full" else None)
+        feedback = Feedback.of(slot, losses, learner.feedback)
         learner_state = _like(carry.learner, learner.update(carry.learner, round, feedback, memo), learner)
         if game.adaptive:
             adversary_state = adversary.observe(adversary_state, round, slot)
@@ -108,7 +108,7 @@ class Match(Program):
             _like(carry.adversary, adversary_state, adversary),
             carry.loss.add(feedback.loss),
             jnp.minimum(carry.fault, fault),
-            self.comparator and self.comparator.add(carry.tally, round, losses),
+            self.comparator and self.comparator.add(carry.tally, round, losses, feedback.loss),
         )
         return standing, Turn(round, losses, slot, memo)
 

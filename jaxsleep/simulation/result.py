@@ -1,7 +1,7 @@
 """The outcome of `simulate`."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import equinox as eqx
 import jax
@@ -16,7 +16,7 @@ from jaxsleep.game.parameters import LARGEST, Range, as_floats
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.game.sums import Sum
 from jaxsleep.hindsight.comparator import BestLoss
-from jaxsleep.simulation.best_loss import best_loss, comparator_for, solves_exactly
+from jaxsleep.simulation.best_loss import Method, best_loss, comparator_for
 from jaxsleep.simulation.estimates import Interval
 from jaxsleep.simulation.match import Match, Standing
 from jaxsleep.simulation.measurements import Bound, Measurements
@@ -26,6 +26,12 @@ from jaxsleep.simulation.trace import Trace, trace
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class Hindsight(TypedDict, total=False):
+    against: Against | None
+    exact: bool | None
+    seconds: float | None
 
 
 @jax.tree_util.register_pytree_node_class
@@ -43,7 +49,8 @@ class Result:
     seeds: range
     stops: tuple[int, ...]
     resources: Resources
-    _hindsight: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
+    _own: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
+    _shared: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
 
     @property
     def learner(self) -> Learner:
@@ -93,40 +100,34 @@ class Result:
             raise InputError("The states were not kept. Run simulate with keep_states=True.")
         return jax.tree.map(jnp.asarray, self.carry.learner)
 
-    def best_loss(
-        self, *, against: Against | None = None, curve: bool = False, exact: bool | None = None
-    ) -> Interval:
+    def best_loss(self, *, curve: bool = False, **method: Unpack[Hindsight]) -> Interval:
         """L* for each seed. The arguments are those of `regret`."""
-        best = self._best(against, curve, exact)
+        best = self._best(curve, **method)
         return self._interval(best.lower.value, best.upper.value, curve)
 
-    def regret(
-        self,
-        alpha: Any = 1.0,
-        *,
-        against: Against | None = None,
-        curve: bool = False,
-        exact: bool | None = None,
-    ) -> Interval:
+    def regret(self, alpha: Any = 1.0, *, curve: bool = False, **method: Unpack[Hindsight]) -> Interval:
         """L - αL* for each seed.
+
+        The best ranking is exact up to 16 actions. Past that a `Replay` gets a search of about 3 s, and other
+        adversaries get cheap limits for all seeds at once.
 
         Args:
             alpha: The factor on L*.
-            against: The best "ranking", "action" or "expert". By default the expert where there is advice,
-                and else the ranking, which is the best action where nothing sleeps.
             curve: Whether to give `[seeds, checkpoints]`, each checkpoint against its own best, or `[seeds]`.
-            exact: Whether to find the best ranking exactly, or settle for limits on its loss. By default it
-                is exact up to 16 actions, or 20 in a `Replay`; True takes up to 22.
+            against: The best "ranking", "action" or "expert", or "per-action" for the largest regret to one
+                action over the rounds in which it was awake. By default the expert where there is advice, and
+                else the ranking.
+            exact: True for the exact best ranking of up to 22 actions, and False for the cheap limits.
+            seconds: Search each seed's sequence as `best_ranking` does, for about this long. The effort is
+                counted in work and not by the clock, so the result is repeatable.
         """
         Range(0.0, LARGEST, ndim=0).check("alpha", as_floats(alpha))
-        loss, best = self._loss(curve), self._best(against, curve, exact)
+        loss, best = self._loss(curve), self._best(curve, **method)
         return self._interval(loss.minus(best.upper, alpha), loss.minus(best.lower, alpha), curve)
 
-    def ratio(
-        self, *, against: Against | None = None, curve: bool = False, exact: bool | None = None
-    ) -> Interval:
+    def ratio(self, *, curve: bool = False, **method: Unpack[Hindsight]) -> Interval:
         """L / L* for each seed, with 0/0 as 1. The arguments are those of `regret`."""
-        loss, best = self._loss(curve).value, self._best(against, curve, exact)
+        loss, best = self._loss(curve).value, self._best(curve, **method)
         upper, lower = (jnp.where(loss == limit.value, 1, jnp.divide(loss, limit.value)) for limit in best)
         return self._interval(lower, upper, curve)
 
@@ -157,7 +158,7 @@ class Result:
         ]
         against = comparator_for(game, None)
         wanted = {against, *(each.against for guarantees in held for each in guarantees)} if hindsight else ()
-        best = {str(name): Interval(*map(plain, self._best(name, curve, None))) for name in sorted(wanted)}
+        best = {str(name): Interval(*map(plain, self._best(curve, against=name))) for name in sorted(wanted)}
         return Measurements(self.seeds, np.array(checkpoints), plain(self._loss(curve)), against, best, held)
 
     def trace(self, seeds: int | range | None = None) -> Trace:
@@ -173,8 +174,8 @@ class Result:
     def share_hindsight(self, other: "Result") -> None:
         """Reuse the L* that `other` has found or will find, if the two met the same sequences."""
         mine, theirs = ((r.adversary, r.match.horizon, r.key, r.seeds, r.stops) for r in (self, other))
-        if not self.adversary.game.adaptive and eqx.tree_equal(mine, theirs):
-            object.__setattr__(self, "_hindsight", other._hindsight)
+        if eqx.tree_equal(mine, theirs):
+            object.__setattr__(self, "_shared", other._shared)
 
     def summary(self) -> dict[str, Any]:
         """The means over seeds with their 95% margins, as one flat row."""
@@ -220,19 +221,17 @@ class Result:
     def _loss(self, curve: bool) -> Sum:
         return self.reports[0] if curve else jax.tree.map(lambda part: part[..., -1:], self.reports[0])
 
-    def _best(self, against: Against | None, curve: bool, exact: bool | None) -> BestLoss:
+    def _best(self, curve: bool, **options: Unpack[Hindsight]) -> BestLoss:
         self._require_one_point()
-        against = comparator_for(self.adversary.game, against)
-        exact = against != "ranking" or solves_exactly(self.match, exact)
-        if not curve and (against, exact, True) in self._hindsight:
-            return jax.tree.map(lambda part: part[:, -1:], self._hindsight[against, exact, True])
-        if (best := self._hindsight.get((against, exact, curve))) is None:
-            job = Job(
-                self.match, self.key, self.seeds, np.array([0, *(self.stops if curve else self.stops[-1:])])
-            )
-            best = best_loss(job, against, exact, self.resources)
+        method = Method.choose(self.match, **options)
+        known = self._shared if method.is_shared(self.match) else self._own
+        if not curve and (method, True) in known:
+            return jax.tree.map(lambda part: part[:, -1:], known[method, True])
+        if (best := known.get((method, curve))) is None:
+            stops = np.array([0, *(self.stops if curve else self.stops[-1:])])
+            best = best_loss(Job(self.match, self.key, self.seeds, stops), method, self.resources)
             if not isinstance(best.upper.high, jax.core.Tracer):
-                self._hindsight[against, exact, curve] = best
+                known[method, curve] = best
         return best
 
     def _interval(self, lower: Any, upper: Any, curve: bool) -> Interval:

@@ -138,7 +138,8 @@ def seed_range(seeds: int | range) -> range:
 
 
 def play(job: Job, resources: Resources) -> Result:
-    assert isinstance(job.program, Match) and isinstance(job.seeds, range)
+    assert isinstance(job.program, Match)
+    assert isinstance(job.seeds, range)
     try:
         reports, carry = run(job, resources)
     except LateNaNError as late:

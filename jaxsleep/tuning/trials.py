@@ -14,7 +14,7 @@ from jaxsleep.game.errors import ContractError
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.game.sums import Sum
 from jaxsleep.hindsight.comparator import Comparator
-from jaxsleep.simulation.best_loss import comparator_for, limits_from, solves_exactly
+from jaxsleep.simulation.best_loss import Method, limits_from
 from jaxsleep.simulation.draws import Stream
 from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import Match, Standing
@@ -104,8 +104,7 @@ class Arena(NamedTuple):
             return watched
 
         if hindsight:
-            game = self.match.adversary.game
-            best = limits_from(watch, game, comparator_for(game, None), solves_exactly(self.match, None))
+            best = limits_from(watch, self.match.adversary.game, Method.choose(self.match))
             reports.append(best.upper.value)
         else:
             watch(None)
