@@ -66,7 +66,9 @@ REFUSALS = {
 
 @pytest.mark.parametrize("message", REFUSALS)
 def test_refusal(message, monkeypatch):
-    monkeypatch.setattr("jaxsleep.simulation.dispatch._compile", lambda *_: pytest.fail("It compiled first."))
+    monkeypatch.setattr(
+        "jaxsleep.simulation.dispatch.compile_block", lambda *_: pytest.fail("It compiled first.")
+    )
     with pytest.raises(js.InputError, match=message):
         REFUSALS[message]()
 

@@ -170,10 +170,11 @@ def test_it_works_in_a_jitted_optax_loop():
     "learner", [js.EXP4(1.0, 0.3), js.BanditHATT(1.0, 0.3), js.HOPP(), js.Blend()], ids=repr
 )
 def test_probabilities_average_to_the_frequencies_of_play(learner):
+    ids = np.arange(5) if isinstance(learner, js.EXP4) else np.array([3, 0, 4, 1, 2])
     generator, game = np.random.default_rng(0), js.Game(5, 5, sleeping=False, binary=True, num_experts=3)
     learner, round = (
         learner.with_defaults(game, 9),
-        js.Round(0, np.array([3, 0, 4, 1, 2]), 5, np.array([4, 1, 4])),
+        js.Round(0, ids, 5, np.array([4, 1, 4])),
     )
     state = jax.tree.map(lambda x: generator.integers(0, 4, x.shape).astype(x.dtype), learner.init(game))
 

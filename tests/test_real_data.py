@@ -5,8 +5,6 @@ import pytest
 import reference
 
 import jaxsleep as js
-from jaxsleep.hindsight.best_ranking import solve
-from jaxsleep.hindsight.budget import Budget
 
 
 def test_uniform_play(formula_one):
@@ -32,7 +30,7 @@ def test_plackett_luce_and_the_blend(formula_one):
 
 
 def test_the_best_ranking_of_all_formula_one(formula_one):
-    best = solve(formula_one.entries, Budget(15, clocked=False))
+    best = js.best_ranking(formula_one, seconds=10, repeatable=True)
     assert 738 <= best.lower_bound <= best.loss <= 751
     assert reference.ranking_loss(formula_one.losses, best.order) == best.loss
 

@@ -66,11 +66,11 @@ def test_the_cheap_limits_and_a_search_hold_the_truth_when_not_all_actions_are_f
 def test_per_action_regret_counts_the_rounds_in_which_the_action_was_awake():
     table = random_table(30, 5)
     first, result = (js.simulate(each, js.Replay(table), seeds=3) for each in (js.Level(), js.Uniform()))
-    result.share_hindsight(first)
-    first.regret(against="per-action")
     paid = table[np.arange(30), result.trace().actions]
     truth = np.nansum(paid[:, :, None] - table, axis=1).max(axis=1)
     np.testing.assert_allclose(result.regret(against="per-action").upper, truth, atol=1e-5)
+    beside = result.measurements(against="per-action", known=first.measurements(against="per-action").best)
+    np.testing.assert_allclose(beside.regret_at(-1).upper, truth, atol=1e-5)
 
 
 def test_an_unproved_best_ranking_is_an_interval_everywhere():

@@ -61,7 +61,10 @@ def test_each_round_costs_what_the_reference_pays(learner, make_reference):
 
 
 def coins(gap, sleeping=True):
-    return js.Bernoulli(means=[0.5 - gap, 0.5, 0.5], availability=[0.9, 0.7, 0.8] if sleeping else None)
+    return js.Bernoulli(
+        means=[0.5 - gap / 2, 0.5 + gap / 2, 0.5 + gap / 2],
+        availability=[0.9, 0.7, 0.8] if sleeping else None,
+    )
 
 
 def regret(learner, gap, rounds, **options):
@@ -89,10 +92,10 @@ EXPONENTS = {
 
 @pytest.mark.parametrize("kind", EXPONENTS)
 def test_regret_at_the_worst_gap_grows_no_faster_than_promised(kind):
-    learner = kind(resamples=8) if kind is js.SleepingCatBandit else kind()
+    learner = kind(resamples=15) if kind is js.SleepingCatBandit else kind()
     against = "per-action" if kind in (js.SleepingHedge, js.AdaNormalHedge, js.MLPoly) else None
     short, long = (
-        max(regret(learner, gap, t, against=against) for gap in (0.03, 0.1, 0.5)) for t in (1000, 16_000)
+        max(regret(learner, gap, t, against=against) for gap in (0.04, 0.2, 1.0)) for t in (4000, 64_000)
     )
     assert math.log(long / short, 16) <= EXPONENTS[kind] + 0.05
 

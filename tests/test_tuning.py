@@ -74,7 +74,7 @@ def test_tuning_for_the_tail_lowers_the_tail():
         return np.sort(regrets)[-819:].mean()
 
     arms = js.LowerBound(4, gap=0.2)
-    tuned = js.tune(js.EXP3(0.3, 0.0), arms, rounds=300, objective="cvar", freeze="gamma")
+    tuned = js.tune(js.EXP3(3.0, 0.0), arms, rounds=300, objective="cvar", freeze="gamma")
     assert list(tuned.path) == ["eta"]
     assert tuned.learner.gamma == 0
     assert tail(tuned.learner) <= 1.03 * min(tail(js.EXP3(eta, 0.0)) for eta in np.geomspace(0.02, 0.3, 7))

@@ -9,6 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxsleep.adversaries.replay import Entries, Replay
 from jaxsleep.game.adversary import Adversary
+from jaxsleep.game.digest import digest
 from jaxsleep.game.errors import InputError
 from jaxsleep.game.parameters import LARGEST, Range, as_floats, whole_number
 from jaxsleep.hindsight.annealing import anneal, first_guess
@@ -20,6 +21,7 @@ from jaxsleep.hindsight.subsets import MOST_ACTIONS
 
 ROUNDING = 1e-9  # Fractional limits that are this near, as a share of the loss, have met.
 SHOWN = 10
+_ANSWERS: dict[str, "Ranking"] = {}
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -55,13 +57,19 @@ class Ranking:
 
 
 def best_ranking(
-    table: Replay | ArrayLike, *, seconds: float = 20.0, exact_up_to: int = MOST_ACTIONS
+    table: Replay | ArrayLike,
+    *,
+    seconds: float = 20.0,
+    repeatable: bool = False,
+    exact_up_to: int = MOST_ACTIONS,
 ) -> Ranking:
     """Find a ranking of least loss, and prove a lower bound.
 
     Args:
         table: A `Replay`, or `[T, N]` losses with NaN for asleep.
         seconds: About how long to search. It stops sooner once the limits meet.
+        repeatable: Whether to count the seconds by estimates of the work done, so that the outcome does not
+            depend on the machine. That leaves out the branching of the integer program.
         exact_up_to: The most actions for which the subset recursion may be used.
 
     >>> best_ranking(Replay([[1, 0, np.nan], [np.nan, 1, 0]], actions="abc"))
@@ -74,19 +82,34 @@ def best_ranking(
             "or best_ranking(result.trace(seed).replay()) for one."
         )
     Range(0.0, LARGEST, ndim=0).check("seconds", as_floats(seconds))
-    budget, table = Budget(seconds, clocked=True), table if isinstance(table, Replay) else Replay(table)
-    ranking = solve(table.entries, budget, whole_number("exact_up_to", exact_up_to, 0, MOST_ACTIONS))
+    table, most = (
+        table if isinstance(table, Replay) else Replay(table),
+        whole_number("exact_up_to", exact_up_to, 0, MOST_ACTIONS),
+    )
+    if repeatable:
+        ranking = solve_repeatably(table.entries, seconds, most)
+    else:
+        ranking = solve(table.entries, Budget(seconds, clocked=True), most)
     return dataclasses.replace(ranking, labels=tuple(table.actions[action] for action in ranking.order))
 
 
-def solve(entries: Entries, budget: Budget, exact_up_to: int = MOST_ACTIONS) -> Ranking:
+def solve_repeatably(entries: Entries, seconds: float, exact_up_to: int = MOST_ACTIONS) -> Ranking:
+    """Every learner that is played on a table asks the same question, so the answers are kept."""
+    if (question := digest(entries, float(seconds), exact_up_to)) not in _ANSWERS:
+        _ANSWERS[question] = solve(entries, Budget(seconds, clocked=False), exact_up_to)
+    return _ANSWERS[question]
+
+
+def solve(entries: Entries, budget: Budget, exact_up_to: int) -> Ranking:
     """Reduce the instance, and then take turns to improve each part that is still open."""
     instance = Instance.of(entries.rounds, entries.ids, np.asarray(entries.losses, float))
     _, parts = reduce(instance)
     searches = [_Search(part) for part in parts]
-    turns = [search.steps(budget, exact_up_to) for search in sorted(searches, key=lambda s: len(s.order))]
+    turns = [
+        each.steps(budget, exact_up_to) for each in sorted(searches, key=lambda s: len(s.order)) if each.gap
+    ]
     while turns and budget.left > 0:
-        turns = [steps for steps in turns if next(steps, False)]
+        turns = [steps for steps in turns if next(steps, 0)]
 
     placed = np.concatenate([search.part.actions[search.order] for search in searches])
     order = np.append(placed, np.setdiff1d(np.arange(instance.num_actions), placed))
@@ -107,21 +130,18 @@ class _Search:
     def gap(self) -> float:
         return self.loss - self.lower if self.loss - self.lower > ROUNDING * self.loss else 0.0
 
-    def offer(self, order: np.ndarray | None) -> None:
-        if order is not None and (loss := self.part.loss_of(order)) < self.loss:
+    def offer(self, order: np.ndarray) -> float:
+        """Keep the order if it is the best yet. Like `prove`, it returns the gap."""
+        if (loss := self.part.loss_of(order)) < self.loss:
             self.order, self.loss = order, loss
+        return self.gap
 
-    def prove(self, lower: float) -> None:
+    def prove(self, lower: float) -> float:
         self.lower = max(self.lower, lower)
+        return self.gap
 
-    def steps(self, budget: Budget, exact_up_to: int) -> Iterator[bool]:
-        """Yield True before each further step, until the gap is closed or nothing is left to try."""
-        for _ in self._improve(budget, exact_up_to) if self.gap else ():
-            if not self.gap:
-                return
-            yield True
-
-    def _improve(self, budget: Budget, exact_up_to: int) -> Iterator[None]:
+    def steps(self, budget: Budget, exact_up_to: int) -> Iterator[float]:
+        """Ever costlier attempts, with the gap after each."""
         part = self.part
         if part.num_actions <= exact_up_to and budget.affords(exact_seconds(part.num_actions)):
             self.offer(solve_exactly(part))
@@ -150,13 +170,13 @@ class _Search:
         for sweeps in 640, 1280, 2560:
             yield self.offer(anneal(part, self.order, sweeps, budget))
 
-    def _bound_by_program(self, budget: Budget) -> None:
+    def _bound_by_program(self, budget: Budget) -> float:
         from jaxsleep.hindsight.ordering_program import bound_by_program
 
         lower, order = bound_by_program(self.part, self.loss, budget)
-        self.prove(lower)
         if order is not None:
             self.offer(anneal(self.part, order, 0, budget))
+        return self.prove(lower)
 
     def _orders_of_rounds(self, budget: Budget) -> list[np.ndarray]:
         """Rounds group well if they are near in time, or if their winners are near in the ranking."""

@@ -15,8 +15,7 @@ from jaxsleep.game.parameters import LARGEST, Range, as_floats
 from jaxsleep.game.rounds import Game, PyTree
 from jaxsleep.game.sums import Sum
 from jaxsleep.hindsight import subsets
-from jaxsleep.hindsight.best_ranking import solve
-from jaxsleep.hindsight.budget import Budget
+from jaxsleep.hindsight.best_ranking import solve_repeatably
 from jaxsleep.hindsight.comparator import BestAction, BestExpert, BestLoss, BestWhenAwake, Comparator
 from jaxsleep.hindsight.interval import RankingFloor, RankingTrials
 from jaxsleep.learners.uniform import Uniform
@@ -31,7 +30,7 @@ TABLE_SECONDS, EARLIER_SHARE = (
     3.0,
     0.5,
 )  # The default search of a table, and what all earlier checkpoints get.
-EXACT = {
+EXACT: dict[str, Callable[[Game], Comparator]] = {
     "action": BestAction,
     "expert": BestExpert,
     "per-action": BestWhenAwake,
@@ -128,7 +127,7 @@ def _search(table: Replay, stops: np.ndarray, seconds: float) -> list[tuple[floa
     entries, limits = table.entries, []
     for stop in stops[1:]:
         share = 1 if stop == stops[-1] else EARLIER_SHARE / len(stops)
-        found = solve(entries.until(stop), Budget(share * seconds, clocked=False))
+        found = solve_repeatably(entries.until(stop), share * seconds)
         limits.append((found.lower_bound, found.loss))
     return limits
 

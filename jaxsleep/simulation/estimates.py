@@ -64,6 +64,17 @@ def estimate(values: Any) -> Estimate:
     return Interval(values, values).mean()
 
 
+def fitted_exponent(x: Any, y: Any, margins: Any) -> Estimate:
+    """The least-squares slope of ln y on ln x. Its margin carries over those of y, as if independent.
+
+    >>> print(fitted_exponent([1, 4, 16], [3, 6, 12], [0.1, 0.1, 0.1]))
+    0.500 ± 0.012
+    """
+    spread = np.log(x) - np.mean(np.log(x))
+    weights = spread / np.sum(spread**2)
+    return Estimate(slope := weights @ np.log(y), slope, np.linalg.norm(weights * np.divide(margins, y)))
+
+
 def margin_of_mean(values: np.ndarray) -> Any:
     """Half the width of Student's confidence interval along the first axis."""
     from scipy.special import stdtrit

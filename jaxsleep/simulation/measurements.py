@@ -3,6 +3,7 @@
 import dataclasses
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jaxsleep.game.learner import Guarantee
@@ -35,6 +36,20 @@ class Measurements:
     against: str
     best: dict[str, Interval]
     guarantees: list[list[Guarantee]]
+
+    def first(self, count: int) -> "Measurements":
+        """Those of the first `count` seeds."""
+        loss, best = jax.tree.map(lambda rows: rows[:count], (self.loss, self.best))
+        return dataclasses.replace(self, seeds=self.seeds[:count], loss=loss, best=best)
+
+    def joined(self, later: "Measurements") -> "Measurements":
+        """These and those of the seeds that follow."""
+        loss, best = jax.tree.map(
+            lambda *rows: np.vstack(rows), (self.loss, self.best), (later.loss, later.best)
+        )
+        return dataclasses.replace(
+            self, seeds=range(self.seeds.start, later.seeds.stop), loss=loss, best=best
+        )
 
     def best_at(self, index: int, against: str | None = None) -> Interval:
         lower, upper = self.best[against or self.against]

@@ -63,7 +63,9 @@ class Skeleton:
             _shape_of(leaf) if is_array else leaf for leaf, is_array in zip(leaves, numeric, strict=True)
         )
         arrays = [leaf for leaf, is_array in zip(leaves, numeric, strict=True) if is_array]
-        return cls(structure, tuple(marked)), [np.asarray(a) if isinstance(a, float) else a for a in arrays]
+        # JAX caches its own conversion of a NumPy array, even across a change of precision.
+        arrays = [a if isinstance(a, Array) else np.asarray(a, _shape_of(a).dtype) for a in arrays]
+        return cls(structure, tuple(marked)), arrays
 
     @classmethod
     def of_shapes(cls, shapes: PyTree) -> "Skeleton":

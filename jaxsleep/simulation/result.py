@@ -1,9 +1,9 @@
 """The outcome of `simulate`."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -49,8 +49,7 @@ class Result:
     seeds: range
     stops: tuple[int, ...]
     resources: Resources
-    _own: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
-    _shared: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
+    _hindsight: dict[Any, BestLoss] = dataclasses.field(default_factory=dict, init=False)
 
     @property
     def learner(self) -> Learner:
@@ -141,8 +140,19 @@ class Result:
         rounds = rounds or self.rounds
         return stated_guarantees(self.learner, self.adversary.game_until(rounds), rounds)
 
-    def measurements(self, *, curve: bool = False, hindsight: bool = True) -> Measurements:
-        """The losses, L* and guarantees in float64, at the last checkpoint or at all of them."""
+    def measurements(
+        self,
+        *,
+        curve: bool = False,
+        hindsight: bool = True,
+        known: Mapping[str, Interval] | None = None,
+        **method: Unpack[Hindsight],
+    ) -> Measurements:
+        """The losses, L* and guarantees in float64, at the last checkpoint or at all of them.
+
+        Args:
+            known: `Measurements.best` from another learner on the same sequences, to save finding it again.
+        """
 
         def plain(total: Sum) -> np.ndarray:
             return np.zeros((len(self.seeds), 1)) + np.asarray(total.high, float) + np.asarray(total.low)
@@ -156,9 +166,12 @@ class Result:
             ]
             for rounds in checkpoints
         ]
-        against = comparator_for(game, None)
+        against = comparator_for(game, method.pop("against", None))
         wanted = {against, *(each.against for guarantees in held for each in guarantees)} if hindsight else ()
-        best = {str(name): Interval(*map(plain, self._best(curve, against=name))) for name in sorted(wanted)}
+        best: dict[str, Interval] = {}
+        for name in sorted(wanted):
+            reusable = Method.choose(self.match, name).is_shared(self.match) and (known or {}).get(name)
+            best[name] = reusable or Interval(*map(plain, self._best(curve, **method | {"against": name})))
         return Measurements(self.seeds, np.array(checkpoints), plain(self._loss(curve)), against, best, held)
 
     def trace(self, seeds: int | range | None = None) -> Trace:
@@ -170,12 +183,6 @@ class Result:
         if not chosen or chosen.step != 1 or chosen[0] not in self.seeds or chosen[-1] not in self.seeds:
             raise InputError(f"seeds is {seeds}, but must be a seed or a range of seeds within {self.seeds}.")
         return trace(self.match, self.key, chosen, self.rounds, self.resources)
-
-    def share_hindsight(self, other: "Result") -> None:
-        """Reuse the L* that `other` has found or will find, if the two met the same sequences."""
-        mine, theirs = ((r.adversary, r.match.horizon, r.key, r.seeds, r.stops) for r in (self, other))
-        if eqx.tree_equal(mine, theirs):
-            object.__setattr__(self, "_shared", other._shared)
 
     def summary(self) -> dict[str, Any]:
         """The means over seeds with their 95% margins, as one flat row."""
@@ -224,7 +231,7 @@ class Result:
     def _best(self, curve: bool, **options: Unpack[Hindsight]) -> BestLoss:
         self._require_one_point()
         method = Method.choose(self.match, **options)
-        known = self._shared if method.is_shared(self.match) else self._own
+        known = self._hindsight
         if not curve and (method, True) in known:
             return jax.tree.map(lambda part: part[:, -1:], known[method, True])
         if (best := known.get((method, curve))) is None:

@@ -6,18 +6,33 @@ import itertools
 import math
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxsleep.game.errors import InputError, MismatchError, TooLargeError, unknown
 from jaxsleep.game.player import Player, brief
+from jaxsleep.simulation.best_loss import comparator_for
 from jaxsleep.simulation.plan import Job, Resources, make_plan
 from jaxsleep.simulation.program import Skeleton
 from jaxsleep.simulation.simulate import prepare
 from jaxsleep.studies import catalog
+from jaxsleep.studies.identity import identify
+from jaxsleep.studies.records import Listing
+from jaxsleep.studies.saving import as_cell
 from jaxsleep.studies.study import Entry, Study
+from jaxsleep.tuning.tune import check_options
 
 RUN_OPTIONS = ("rounds", "horizon", "seeds", "key", "checkpoints")
 MOST_CELLS = 100_000
+
+
+class Contestant(NamedTuple):
+    """A learner or adversary at one point of its entry's sweep. Its `name` leaves that point out."""
+
+    player: Any
+    label: str
+    name: str
+    swept: dict[str, Any]
+    tune: dict[str, Any] | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,15 +41,13 @@ class Cell:
 
     Attributes:
         job: What to run, or None where the learner does not fit.
-        skipped: Why it does not fit.
+        tune: The options of `tune`, if the learner is tuned first.
     """
 
-    learner: str
-    adversary: str
-    setting: str
+    listing: Listing
     options: dict[str, Any]
-    job: Job | None
-    skipped: str | None = None
+    job: Job | None = None
+    tune: dict[str, Any] | None = None
 
 
 def expand(study: Study) -> list[Cell]:
@@ -46,56 +59,90 @@ def expand(study: Study) -> list[Cell]:
     )
     if size > MOST_CELLS:
         raise TooLargeError(f"The study has {size:,} cells, and the limit is {MOST_CELLS:,}. Sweep less.")
-    learners, adversaries = _players(study, "learner"), _players(study, "adversary")
-
-    cells = []
-    for (adversary_label, adversary), swept in itertools.product(adversaries.items(), _points(study.sweep)):
-        options = {name: getattr(study, name) for name in RUN_OPTIONS} | swept
-        setting = ", ".join([adversary_label, *_assignments(swept)])
-        for label, learner in learners.items():
-            with _located(f"{label} against {setting}"):
-                try:
-                    job = prepare(learner, adversary, **options)
-                    make_plan(job, Skeleton.of(job.program)[0], Resources())  # Refuses what cannot fit.
-                    cell = Cell(label, adversary_label, setting, options, job)
-                except MismatchError as mismatch:
-                    cell = Cell(label, adversary_label, setting, options, None, str(mismatch))
-            cells.append(cell)
-    for label in learners.keys() - {cell.learner for cell in cells if cell.job}:
-        reason = next(cell.skipped for cell in cells if cell.learner == label)
+    learners, adversaries = contestants(study, "learner"), contestants(study, "adversary")
+    combinations = itertools.product(adversaries, _points(study.sweep), learners)
+    cells = [_cell(study, learner, adversary, swept) for adversary, swept, learner in combinations]
+    for label in {each.label for each in learners} - {cell.listing.learner for cell in cells if cell.job}:
+        reason = next(cell.listing.skipped for cell in cells if cell.listing.learner == label)
         raise MismatchError(reason if size == 1 else f"{label} fits none of the adversaries. {reason}")
     return cells
 
 
-def _players(study: Study, role: catalog.Role) -> dict[str, Any]:
-    """Each learner or adversary by its label, with the sweeps spelled out."""
-    players = {}
+def checked_job(learner: Any, adversary: Any, options: dict[str, Any]) -> Job:
+    """The job, if it is valid and fits in memory."""
+    job = prepare(learner, adversary, **options)
+    make_plan(job, Skeleton.of(job.program)[0], Resources())
+    return job
+
+
+def _cell(study: Study, learner: Contestant, adversary: Contestant, swept: dict[str, Any]) -> Cell:
+    options = {name: getattr(study, name) for name in RUN_OPTIONS} | swept
+    by_role = {"learner_": learner.swept, "adversary_": adversary.swept, "": swept}
+    listing = Listing(
+        setting=", ".join([adversary.label, *_assignments(swept)]),
+        adversary=adversary.label,
+        learner=learner.label,
+        names=(adversary.name, learner.name),
+        swept={role + name: as_cell(x) for role, point in by_role.items() for name, x in point.items()},
+    )
+    with _located(f"{learner.label} against {listing.setting}"):
+        against = comparator_for(adversary.player.game, study.against)
+        try:
+            job = checked_job(learner.player, adversary.player, options)
+        except MismatchError as mismatch:
+            return Cell(listing.model_copy(update={"skipped": str(mismatch)}), options)
+        if learner.tune is not None:
+            check_options(learner.player, adversary.player, options["rounds"], learner.tune)
+    identity = identify(job, learner.tune, against, study.seconds)
+    return Cell(
+        listing.model_copy(update={"id": identity, "seeds": len(job.seeds)}), options, job, learner.tune
+    )
+
+
+def contestants(study: Study, role: str) -> list[Contestant]:
+    """The learners or the adversaries, with the sweeps spelled out."""
+    found: dict[str, Contestant] = {}
     for number, entry in enumerate(study.learners if role == "learner" else study.adversaries, 1):
         with _located(f"{role} {number}"), _importing_from(study):
             for name in entry.sweep.keys() & (entry.model_extra or {}):
                 raise InputError(f"{name} is both set and swept. Keep one of the two.")
+            if entry.tune and role != "learner":
+                raise InputError("Only a learner can be tuned. Use jaxsleep worst-case for an adversary.")
             for swept in _points(entry.sweep):
-                player, label = _build(study, role, entry, swept)
-                if label in players:
-                    raise InputError(f"{label} appears twice. Remove one, or give it a label of its own.")
-                players[label] = player
-    return players
+                if (each := _build(study, role, entry, swept)).label in found:
+                    raise InputError(
+                        f"{each.label} appears twice. Remove one, or give it a label of its own."
+                    )
+                found[each.label] = each
+    return list(found.values())
 
 
-def _build(study: Study, role: catalog.Role, entry: Entry, swept: dict[str, Any]) -> tuple[Player, str]:
-    values = {**(entry.model_extra or {}), **swept}
-    if isinstance(entry.kind, Player):
-        for field in values.keys() - (known := [field.name for field in dataclasses.fields(entry.kind)]):
-            raise unknown(f"{type(entry.kind).__name__} field", field, known)
-        player = entry.kind.replace(**values) if values else entry.kind
-        shown = player.settings()
+def _build(study: Study, role: str, entry: Entry, swept: dict[str, Any]) -> Contestant:
+    fixed = entry.model_extra or {}
+    values = {**fixed, **swept}
+    if isinstance(entry.kind, catalog.BASES[role]):
+        player: Any = entry.kind
+        for field in values.keys() - (known := catalog.fields_of(type(player))):
+            raise unknown(f"{type(player).__name__} field", field, known)
+        player = player.replace(**values) if values else player
     else:
-        kind, shown = catalog.find(role, str(entry.kind)), dict(values)
+        kind = catalog.find(str(entry.kind), role)
         if not isinstance(kind, type) and "file" in values:
-            values["file"], shown = study.folder / str(values["file"]), {"file": values["file"], **swept}
+            values["file"] = study.folder / str(values["file"])
         player = catalog.build(kind, values)
-    name, shown = (type(player).__name__, shown) if entry.label is None else (entry.label, swept)
-    return player, f"{name}({', '.join(_assignments(shown))})" if shown else name
+    settings = player.settings()
+    if isinstance(entry.kind, Player):
+        fixed = {name: value for name, value in settings.items() if name not in swept}
+    # A nested table is shown as what was built from it.
+    shown = {name: settings.get(name, x) if isinstance(x, dict | list) else x for name, x in fixed.items()}
+    swept = {name: settings.get(name, x) if isinstance(x, dict) else x for name, x in swept.items()}
+    shown = {} if entry.label else {"file": fixed["file"]} if "file" in fixed else shown
+    stem = entry.label or f"{'tuned ' * bool(entry.tune)}{type(player).__name__}"
+    return Contestant(player, _label(stem, shown | swept), _label(stem, shown), swept, entry.tune_options)
+
+
+def _label(stem: str, values: dict[str, Any]) -> str:
+    return f"{stem}({', '.join(_assignments(values))})" if values else stem
 
 
 def _count(sweep: dict[str, list]) -> int:

@@ -2,25 +2,33 @@
 
 import dataclasses
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from jaxsleep.simulation.estimates import estimate
 from jaxsleep.simulation.measurements import Measurements
+from jaxsleep.studies.records import Details, Listing, Record
 
 LABELS = ["setting", "adversary", "learner"]
 
 
 class Outcome(NamedTuple):
-    """One cell: its labels and settings, and its measurements unless it was skipped."""
+    """One cell, with its details and measurements unless it was skipped."""
 
-    columns: dict[str, Any]
-    run: Measurements | None
+    listing: Listing
+    details: Details | None = None
+    run: Measurements | None = None
+
+    @classmethod
+    def of(cls, listing: Listing, record: Record | None) -> "Outcome":
+        if record and len(record.run.seeds) >= listing.seeds:
+            return cls(listing, record.details, record.run.first(listing.seeds))
+        return cls(listing.model_copy(update={"skipped": listing.skipped or "It has not finished."}))
 
     @property
     def labels(self) -> dict[str, str]:
-        return {name: self.columns[name] for name in LABELS}
+        return {name: getattr(self.listing, name) for name in LABELS}
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -40,8 +48,12 @@ class StudyResults:
                 name, baseline = baselines.setdefault(row["setting"], (row["learner"], run))
                 mean, _, margin = estimate(run.loss[:, -1] - baseline.loss[:, -1])
                 row = {**row, **run.row(), "baseline": name, "difference": mean, "difference_margin": margin}
-            rows.append({**row, "skipped": None, **outcome.columns})
-        columns = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+            settings = outcome.listing.swept | (outcome.details.columns if outcome.details else {})
+            rows.append({**row, "skipped": outcome.listing.skipped, **settings})
+        # The columns follow a cell that ran, even if the first was skipped.
+        columns = dict.fromkeys(
+            name for row in sorted(rows, key=lambda row: "loss" not in row) for name in row
+        )
         return pd.DataFrame(rows, columns=list(columns))
 
     @functools.cached_property
@@ -58,13 +70,15 @@ class StudyResults:
     def runs(self) -> pd.DataFrame:
         """A row for each cell, seed and checkpoint."""
         frames = {tuple(each.labels.values()): each.run.to_frame() for each in self.outcomes if each.run}
+        if not frames:
+            return pd.DataFrame(columns=LABELS)
         table = pd.concat(frames, names=LABELS).reset_index(LABELS).reset_index(drop=True)
         return table.astype(dict.fromkeys(LABELS, "category"))
 
     def __str__(self) -> str:
         from jaxsleep.studies.terminal import as_text
 
-        return as_text(self.summary)
+        return as_text(self)
 
     def __repr__(self) -> str:
         return f"StudyResults({len(self.outcomes)} cells)"

@@ -1,38 +1,99 @@
-"""Run a study's cells."""
+"""Run whatever a study's folder does not hold yet."""
 
-import itertools
+import contextlib
+import dataclasses
+import json
 import os
 from pathlib import Path
 
+import numpy as np
+
+from jaxsleep.simulation.estimates import Interval
+from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.plan import Resources
-from jaxsleep.simulation.result import Result
+from jaxsleep.simulation.progress import progress_bar
 from jaxsleep.simulation.simulate import play
-from jaxsleep.studies.cells import expand
-from jaxsleep.studies.reports import write_reports
+from jaxsleep.studies.cells import Cell, expand
+from jaxsleep.studies.records import Details, Manifest, Origin, Record
 from jaxsleep.studies.results import Outcome, StudyResults
+from jaxsleep.studies.saving import as_cell, as_data
+from jaxsleep.studies.store import Store
 from jaxsleep.studies.study import Study
+from jaxsleep.tuning.tune import tune
+
+TUNING_KEY = 2**62  # Flipped in the study's key, so that a tuned learner is measured on unseen draws.
 
 
 def run_study(
     study: Study | str | os.PathLike[str], out: str | os.PathLike[str] | None = None
 ) -> StudyResults:
-    """Run a study, or a study file, and write its tables and plots into the folder `out` if one is given."""
+    """Run a study, or a study file.
+
+    With a folder `out`, it stores each cell there, takes up an interrupted run, and writes the reports.
+    """
     study = study if isinstance(study, Study) else Study.from_file(study)
-    cells, outcomes = expand(study), []
-    if out is not None:
-        Path(out).mkdir(parents=True, exist_ok=True)
-    for _, rivals in itertools.groupby(cells, lambda cell: cell.setting):
-        first: Result | None = None
-        for cell in rivals:
-            columns = {"learner": cell.learner, "adversary": cell.adversary, "setting": cell.setting}
-            if cell.job is None:
-                outcomes.append(Outcome({**columns, "skipped": cell.skipped}, None))
-                continue
-            result = play(cell.job, Resources())
-            result.share_hindsight(first := first or result)
-            columns |= {**result.match.columns(), "key": cell.options["key"]}
-            outcomes.append(Outcome(columns, result.measurements(curve=True)))
-    results = StudyResults(study.title, outcomes)
-    if out is not None:
-        write_reports(results, Path(out))
+    cells = expand(study)
+    if out is None:
+        return _run_cells(study, cells, None)
+    from jaxsleep.studies.reports import write_reports  # Only this needs Matplotlib.
+
+    described = json.loads(json.dumps(as_data(study.model_dump(exclude_defaults=True)), default=repr))
+    manifest = Manifest(title=study.title, study=described, cells=[cell.listing for cell in cells])
+    with Store.claim(Path(out), manifest) as store:
+        results = _run_cells(study, cells, store)
+        write_reports(results, store.folder)
     return results
+
+
+def _run_cells(study: Study, cells: list[Cell], store: Store | None) -> StudyResults:
+    records, outcomes = store.records if store else {}, list[Outcome]()
+    with progress_bar(len(cells), "cells", None) as advance:
+        for cell in cells:
+            name = cell.listing.id or ""
+            if cell.job and (name not in records or len(records[name].run.seeds) < cell.listing.seeds):
+                rivals = [each for each in outcomes[-256:] if each.listing.setting == cell.listing.setting]
+                with store.journaling(name) if store else contextlib.nullcontext():
+                    records[name] = _extended(study, cell, records.get(name), rivals)
+                if store:
+                    store.put(name, records[name])
+            outcomes.append(Outcome.of(cell.listing, records.get(name)))
+            advance(1)
+    return StudyResults(study.title, outcomes)
+
+
+def _extended(study: Study, cell: Cell, earlier: Record | None, rivals: list[Outcome]) -> Record:
+    """The cell's record, with the seeds that `earlier` lacks."""
+    assert cell.job is not None
+    match, report, first = cell.job.program, None, len(earlier.run.seeds) if earlier else 0
+    assert isinstance(match, Match)
+    if cell.tune is not None and earlier:
+        rates = {name: np.array(value, float) for name, value in earlier.details.rates.items()}
+        match, report = (
+            dataclasses.replace(match, learner=match.learner.with_values(rates)),
+            earlier.details.tuning,
+        )
+    elif cell.tune is not None:
+        run_options = {name: cell.options[name] for name in ("rounds", "horizon")}
+        tuned = tune(
+            match.learner, match.adversary, key=cell.options["key"] ^ TUNING_KEY, **run_options, **cell.tune
+        )
+        match, report = dataclasses.replace(match, learner=tuned.learner), str(tuned)
+
+    result = play(cell.job._replace(program=match, seeds=range(first, cell.listing.seeds)), Resources())
+    known = {
+        name: Interval(x.lower[first:], x.upper[first:])
+        for rival in rivals
+        if rival.run
+        for name, x in rival.run.best.items()
+    }
+    run = result.measurements(curve=True, known=known, against=study.against, seconds=study.seconds)
+    details = Details(
+        columns={name: as_cell(value) for name, value in match.columns().items()}
+        | {"key": cell.options["key"]},
+        rates={name: as_data(each.value) for name, each in match.learner.numeric().items()},
+        tuning=report,
+        against=run.against,
+        guarantees=run.guarantees,
+        origins=[*(earlier.details.origins if earlier else []), Origin.here(first)],
+    )
+    return Record(details, earlier.run.joined(run) if earlier else run)

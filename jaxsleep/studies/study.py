@@ -1,14 +1,15 @@
 """What a study asks for, from a TOML file or from Python."""
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import pydantic
 
 from jaxsleep.game.errors import InputError, unknown
+from jaxsleep.game.learner import Against
 from jaxsleep.game.player import Player
+from jaxsleep.studies.files import read_toml
 
 Sweep = dict[str, Annotated[list[Any], pydantic.Field(min_length=1)]]
 
@@ -20,11 +21,17 @@ class Entry(pydantic.BaseModel, extra="allow", frozen=True):
         kind: A built-in name, `package.module:Class`, or in Python an instance.
         label: Its name in tables and plots.
         sweep: Lists of values for some fields. Every combination is run.
+        tune: Whether to tune the learner for each setting first, or the options of `tune` to do it with.
     """
 
     kind: Any
+    tune: bool | dict[str, Any] = False
     label: str | None = None
     sweep: Sweep = {}
+
+    @property
+    def tune_options(self) -> dict[str, Any] | None:
+        return {} if self.tune is True else None if self.tune is False else self.tune
 
     @pydantic.model_validator(mode="before")
     @classmethod
@@ -39,6 +46,9 @@ class Study(pydantic.BaseModel, frozen=True):
     several values for any of them.
 
     Attributes:
+        against: The comparator, as for `Result.regret`.
+        seconds: The effort of the search for the best ranking, likewise.
+        quick: Settings that take the place of the others in a quick trial.
         folder: Where relative paths and users' modules are looked for: a study file's own folder.
     """
 
@@ -51,6 +61,9 @@ class Study(pydantic.BaseModel, frozen=True):
     key: int = 0
     checkpoints: int | list[int] = 20
     sweep: Sweep = {}
+    against: Against | None = None
+    seconds: pydantic.NonNegativeFloat | None = None
+    quick: dict[str, Any] = {}
     folder: Path = pydantic.Field(Path(), exclude=True)
 
     def __init__(self, /, **settings: Any) -> None:
@@ -64,13 +77,21 @@ class Study(pydantic.BaseModel, frozen=True):
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], **overrides: Any) -> Self:
         """Read a TOML study file. Keyword arguments replace its top-level settings."""
-        try:
-            settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"{os.fspath(path)!r} cannot be read: {error.strerror}.") from None
-        except ValueError as error:
-            raise InputError(f"{os.fspath(path)!r} is not a TOML file in UTF-8: {error}.") from None
-        return cls(**{**settings, "folder": Path(path).absolute().parent, **overrides})
+        return cls(**{**read_toml(path), "folder": Path(path).absolute().parent, **overrides})
+
+    def quickly(self) -> Self:
+        """A small trial: few seeds, tuning steps and rounds, and the first value of each entry's sweeps."""
+
+        def small(entry: Entry) -> Entry:
+            sweep, options = {name: values[:1] for name, values in entry.sweep.items()}, entry.tune_options
+            tune = options is not None and {**options, "steps": 2, "seeds": 256}
+            return entry.model_copy(update={"sweep": sweep, "tune": tune})
+
+        settings = dict(self) | {"seeds": min(self.seeds, 16), "checkpoints": 4, "sweep": {}, "seconds": 0.0}
+        if self.rounds or "rounds" in self.sweep:
+            settings["rounds"] = min(self.rounds or 200, 200)
+        settings |= {role: list(map(small, getattr(self, role))) for role in ("learners", "adversaries")}
+        return type(self)(**settings | self.quick)
 
 
 def _explain(error: Any) -> str:

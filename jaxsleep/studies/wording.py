@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from jaxsleep.game.player import brief
 from jaxsleep.simulation.estimates import Estimate
+from jaxsleep.studies.results import Outcome, StudyResults
 
-LEGEND = "Means over seeds ± 95% margins. Differences are paired by seed."
+LEGEND = "Means over seeds ± 95% margins. A difference is from the first learner, paired by seed."
 INEXACT = "'a to b': L* is proved only within limits."
 VACUOUS = "(vacuous): the bound is at least the number of rounds."
 
@@ -26,29 +28,33 @@ def printable(text: Any) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 
-def sections(summary: pd.DataFrame) -> Iterator[Section]:
-    for setting, cells in summary.groupby("setting", sort=False):
+def sections(results: StudyResults) -> Iterator[Section]:
+    for setting, cells in results.summary.groupby("setting", sort=False):
         played, skipped = cells[cells.skipped.isna()], cells[cells.skipped.notna()]
         notes = [printable(f"Skipped {cell.learner}: {cell.skipped}") for cell in skipped.itertuples()]
         if played.empty:
             yield Section(printable(setting), [], [], notes)
             continue
-        first = played.iloc[0]
-        heading = f"{printable(setting)}: {first.rounds:,.0f} rounds, {first.seeds:,.0f} seed(s)"
-        header = ["learner", "loss L", "difference", "regret", "L / L*", "bound on L"]
-        rows = [_row(cell) for _, cell in played.iterrows()]
-        if len(rows) == 1:
-            header, rows = header[:2] + header[3:], [rows[0][:2] + rows[0][3:]]
+        first, outcomes = played.iloc[0], [results.outcomes[index] for index in played.index]
+        seeds = f"{first.seeds:,.0f} seeds" if first.seeds > 1 else "one seed"
+        header = ["learner", "loss L", "difference", "regret", "L / L*", "bound on L", "rates"]
+        rows = [
+            [*_row(cell), _rates(each)] for (_, cell), each in zip(played.iterrows(), outcomes, strict=True)
+        ]
+        header, *rows = map(
+            list, zip(*(column for column in zip(header, *rows, strict=True) if any(column[1:])), strict=True)
+        )
         if played.best_loss_upper.nunique() == 1:
             notes.insert(0, f"Best {first.against}: L* = {_mean(first, 'best_loss')}")
-        rates = (
-            f"{printable(cell.learner)}: {used}" for _, cell in played.iterrows() if (used := _rates(cell))
-        )
-        yield Section(heading, header, rows, [*notes, *rates])
+        for each in outcomes:  # What `tune` said after its table of numbers.
+            remarks = ((each.details and each.details.tuning) or "").splitlines()[4:]
+            notes += [printable(f"{each.listing.learner}: {remark}") for remark in remarks]
+        yield Section(f"{printable(setting)}: {first.rounds:,.0f} rounds, {seeds}", header, rows, notes)
 
 
 def legend(summary: pd.DataFrame) -> list[str]:
-    played = summary[summary.skipped.isna()]
+    if (played := summary[summary.skipped.isna()]).empty:
+        return []
     applies = {LEGEND: True, INEXACT: not played.exact.all(), VACUOUS: (played.bound >= played.rounds).any()}
     return [note for note, wanted in applies.items() if wanted]
 
@@ -73,9 +79,13 @@ def _mean(cell: pd.Series, name: str) -> str:
     return str(Estimate(lower, upper, cell[f"{name}_margin"]))
 
 
-def _rates(cell: pd.Series) -> str:
-    """The real-valued settings that were used and that the label does not show."""
-    prefix = "learner_"
-    used = {str(name).removeprefix(prefix): x for name, x in cell.items() if str(name).startswith(prefix)}
-    hidden = {name: x for name, x in used.items() if isinstance(x, float) and f"{name}=" not in cell.learner}
-    return ", ".join(f"{name}={value:.4g}" for name, value in hidden.items() if pd.notna(value))
+def _rates(outcome: Outcome) -> str:
+    """The values that were used, unless the label shows them."""
+    assert outcome.details is not None
+    label = "" if outcome.details.tuning else outcome.listing.learner
+    shown = {
+        name: value
+        for name, value in outcome.details.rates.items()
+        if f"{name.partition('.')[0]}=" not in label and name.count(".") < 2
+    }
+    return printable(", ".join(f"{name}={brief(value)}" for name, value in shown.items()))

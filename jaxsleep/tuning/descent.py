@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 from jax import Array
 
 from jaxsleep.game.errors import ContractError
@@ -49,6 +48,8 @@ class Descent(NamedTuple):
 
 def descend(problem: Problem, optimizer: Any, steps: int, pairs: int, progress: bool | None) -> Descent:
     """Follow the smoothed gradient, with smoothing that starts wide enough to see past a plateau."""
+    import optax
+
     space, steps = problem.space, whole_number("steps", steps, 1, 10**5)
     pairs = whole_number("pairs", pairs, 1, 2**29 // steps)
     start = np.asarray(space.vector(problem.arenas[0].match), float)
@@ -59,7 +60,9 @@ def descend(problem: Problem, optimizer: Any, steps: int, pairs: int, progress: 
 
     widest = max(WIDEST * min(2 / space.size, 1) ** 0.25, NARROWEST)
     widths = widest * (NARROWEST / widest) ** np.minimum(np.arange(steps) / (NARROWING * steps), 1)
-    optimizer = optax.with_extra_args_support(optimizer or _default_optimizer(widths))
+    # Steps shrink with the smoothing, and a short memory lets Adam forget the steep slopes of the start.
+    optimizer = optimizer or optax.adam(lambda step: 0.5 * jnp.asarray(widths)[step], b1=0.6, b2=0.9)
+    optimizer = optax.with_extra_args_support(optimizer)
     state, scale, move = (
         optimizer.init(jnp.asarray(points[0])),
         0.0,
@@ -80,11 +83,6 @@ def descend(problem: Problem, optimizer: Any, steps: int, pairs: int, progress: 
     settled = np.mean(points[-max(round(AVERAGED * steps), 1) :], axis=0)
     *path, end = np.asarray(space.values(np.stack([*points[1:], settled])), float)
     return Descent(np.stack([start, *path]), end, 2 * steps * pairs * len(problem.arenas))
-
-
-def _default_optimizer(widths: np.ndarray) -> optax.GradientTransformation:
-    # Steps shrink with the smoothing, and a short memory lets Adam forget the steep slopes of the start.
-    return optax.adam(lambda step: 0.5 * jnp.asarray(widths)[step], b1=0.6, b2=0.9)
 
 
 def _estimate(problem: Problem, point: Any, width: float, box: tuple, seeds: np.ndarray) -> tuple[float, Any]:

@@ -13,7 +13,7 @@ from jax import Array, lax
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation.draws import Stream, stream_keys, uniforms
 from jaxsleep.simulation.engine import run
-from jaxsleep.simulation.match import Match
+from jaxsleep.simulation.match import Match, Standing
 from jaxsleep.simulation.program import Skeleton
 from jaxsleep.tuning.trials import QUIETLY, Arena, Course, Trial
 
@@ -84,8 +84,8 @@ class Forwards(Trial):
 
 def _split(course: Course) -> tuple[Course, Course]:
     """The floats that the learner's parameters can move, and the rest."""
-    standing = course.standing._make([False] * len(course.standing))._replace(learner=eqx.is_inexact_array)
-    return eqx.partition(course, Course(True, standing, True))  # type: ignore[arg-type]
+    moves: Any = {name: name == "learner" and eqx.is_inexact_array for name in Standing._fields}
+    return eqx.partition(course, Course(True, Standing(**moves), True))  # type: ignore[arg-type]
 
 
 def _differentiate(function: Any, primal: PyTree, tangent: PyTree) -> Dual:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.simulate import MOST_SEEDS, simulate
 from jaxsleep.tuning.descent import Problem, descend
 from jaxsleep.tuning.space import Role, Space
-from jaxsleep.tuning.survey import survey
+from jaxsleep.tuning.survey import surface, survey
 from jaxsleep.tuning.trials import Losses
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -48,6 +51,15 @@ class Tuned:
     notes: list[str]
     path: dict[str, np.ndarray]
     runs: int
+    problem: Problem
+
+    def surface(self, points: int = 14, seeds: int = 128) -> "pd.DataFrame":
+        """The objective on a grid around the path, over the first two single-number parameters that moved."""
+        role = self.problem.space.axes[0].role
+        found = self.problem.space.vector(
+            dataclasses.replace(self.problem.arenas[0].match, **{role: self.candidate})
+        )
+        return surface(self.problem, np.asarray(found), self.path, points, seeds)
 
     def __repr__(self) -> str:
         verdict = [] if self.helped else ["The search did not help measurably, so the start is returned."]
@@ -115,6 +127,7 @@ def search(
         helped=helped,
         notes=[*seen, *objective.remarks(losses), *inexact, *notes],
         path={axis.name: values for axis, values in space.split(descent.path).items()},
+        problem=problem,
         runs=descent.runs + runs + 2 * seeds * len(problem.arenas),
     )
 
@@ -126,11 +139,16 @@ def _judge(
     each, exact, hindsight = [], True, problem.objective.alpha != 0
     for arena, rounds in zip(problem.arenas, judged, strict=True):
         match = arena.space.place(arena.match, vector)
-        options = {"rounds": rounds.stop, "horizon": int(match.horizon), "seeds": seeds, "key": arena.key}
+        options: dict[str, Any] = {
+            "rounds": rounds.stop,
+            "horizon": int(match.horizon),
+            "seeds": seeds,
+            "key": arena.key,
+        }
         checkpoints = [rounds.start or rounds.stop]
         result = simulate(
             match.learner, match.adversary, **options, checkpoints=checkpoints, progress=progress
-        )  # type: ignore[arg-type]
+        )
         run = result.measurements(curve=True, hindsight=hindsight)
         best = run.best[run.against].upper if hindsight else np.zeros_like(run.loss)
         exact &= not hindsight or run.best[run.against].exact

@@ -95,7 +95,7 @@ class Arena(NamedTuple):
 
     def play(self, vectors: Any, seeds: np.ndarray, *, hindsight: bool = False) -> Losses:
         """Play `[..., seeds, parameters]` values. Rows of one seed meet the same draws."""
-        shape, reports = vectors.shape[:-1], []
+        shape, reports = vectors.shape[:-1], list[Any]()
 
         def watch(comparator: Comparator | None, given: PyTree = None) -> PyTree:
             trial = Trial(dataclasses.replace(self.match, comparator=comparator), self.space)

@@ -51,7 +51,7 @@ def tune(
         pairs: How many antithetic pairs of runs each step takes against each adversary.
         seeds: How many fresh seeds the final comparison takes. The other arguments are those of `simulate`.
     """
-    problem, judged = tuning_problem(
+    problem, judged = _problem(
         learner, adversary, rounds, key, horizon, objective, measure, tail, freeze, holdout
     )
     on_tables = all(arena.match.adversary.same_for_all_seeds for arena in problem.arenas)
@@ -62,7 +62,19 @@ def tune(
     return search(problem, judged=judged, **effort, progress=progress, notes=notes)
 
 
-def tuning_problem(
+def check_options(
+    learner: Learner, adversary: Adversary, rounds: int | None, options: dict[str, Any]
+) -> None:
+    """Raise what `tune` would for a study's options, without running anything."""
+    goal, effort = ["objective", "measure", "tail", "freeze", "holdout"], ["steps", "pairs", "seeds"]
+    for name in options.keys() - {*goal, *effort}:
+        raise unknown("tuning option", name, goal + effort)
+    for name in options.keys() & effort:
+        whole_number(name, options[name], 1 + (name == "seeds"), 10**5)
+    _problem(learner, adversary, rounds, 0, None, **{name: options[name] for name in options.keys() & goal})
+
+
+def _problem(
     learner: Learner,
     adversary: Adversary | Sequence[Adversary],
     rounds: int | None,

@@ -1,57 +1,20 @@
-"""The `jaxsleep` command. Each subcommand imports what it needs, so that `--help` answers at once."""
+"""`jaxsleep replay`."""
 
-import contextlib
 import inspect
-from collections.abc import Iterator
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import jaxsleep as js
-from jaxsleep.game.errors import JaxsleepError
-
-app = typer.Typer(
-    help="Simulate adversarial online learning with sleeping actions.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-
-
-def option(help: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=help, metavar=metavar)
+from jaxsleep.cli.common import option
 
 
 def column(help: str) -> Any:
     return option(help, "COLUMN")
 
 
-@contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (JaxsleepError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
-
-
-@app.command()
-def run(
-    study: Annotated[Path, typer.Argument(help="A TOML study file.")],
-    out: Annotated[
-        Path | None, option("The folder for the results; by default results/STUDY.", "DIR")
-    ] = None,
-) -> None:
-    """Run every learner of a study against every adversary."""
-    out = out or Path("results", study.stem)
-    with plain_errors():
-        typer.echo(js.run_study(study, out))
-        typer.echo(f"Tables and plots are in {out}")
-
-
-@app.command()
 def replay(
     file: Annotated[Path, typer.Argument(help="Delimited text, Parquet, a workbook or a PrefLib file.")],
     round: Annotated[list[str] | None, column("What tells the rounds apart. May be repeated.")] = None,
@@ -81,29 +44,44 @@ def replay(
     rounds: Annotated[int | None, option("Play only this many of the rounds.")] = None,
     seeds: Annotated[int, option("How many runs.")] = 256,
     key: Annotated[int, option("The random key.")] = 0,
-    out: Annotated[Path | None, option("A folder for the table and plot.", "DIR")] = None,
+    seconds: Annotated[float, option("About how long to search for the best ranking.")] = 10.0,
+    out: Annotated[Path | None, option("A folder for the tables, plots and report.", "DIR")] = None,
 ) -> None:
     """Play learners on a table of real results."""
     given = locals()
-    with plain_errors():
-        from jaxsleep.studies.catalog import parse_entry
+    from jaxsleep.studies.catalog import parse_entry
+    from jaxsleep.studies.comparison import suitable_learners
 
-        wanted = inspect.signature(js.read_table).parameters
+    wanted = inspect.signature(js.read_table).parameters
+    try:
         table = js.read_table(file, **{name: given[name] for name in wanted if given.get(name) is not None})
-        typer.echo(f"{table}\n")
-        learners = [parse_entry(text) for text in learner or ["Uniform", "Level", "HATT"]]
-        adversary = {"kind": table, "label": file.name}
-        study = js.Study(learners=learners, adversaries=[adversary], rounds=rounds, seeds=seeds, key=key)
-        typer.echo(js.run_study(study, out))
+    except js.InputError as error:  # Its advice names keyword arguments, which are options here.
+        spelled = re.sub(rf"(?<![\w'])({'|'.join(wanted)})=(?=(\S?))", _as_option, str(error))
+        raise js.InputError(spelled) from None
+    typer.echo(f"{table}\n")
+
+    options = {"rounds": rounds, "horizon": None, "seeds": seeds, "key": key, "checkpoints": 20 if out else 1}
+    learners = [parse_entry(text) for text in learner or suitable_learners(table, options)]
+    adversaries = [{"kind": table, "label": file.name}]
+    results = js.run_study(
+        js.Study(learners=learners, adversaries=adversaries, seconds=seconds, **options), out
+    )
+    typer.echo(f"{results}\n")
+
+    played = js.Replay(table.entries.until(rounds or table.num_rounds), actions=table.actions)
+    best = js.best_ranking(played, seconds=seconds, repeatable=True)
+    typer.echo(best)
+    if table.ends != (0, 1):
+        totals = {
+            **dict(zip(results.summary.learner, results.summary.loss, strict=True)),
+            "best ranking": best.loss,
+        }
+        listed = (f"{name} {table.in_file_units(total, rounds):,.2f}" for name, total in totals.items())
+        typer.echo(f"Mean totals in the file's units: {'; '.join(listed)}")
+    if out:
+        typer.echo(f"The tables, plots and report.html are in {out}")
 
 
-@app.command("list")
-def list_kinds() -> None:
-    """List the learners and adversaries, with their fields."""
-    from jaxsleep.studies import catalog
-
-    for role in catalog.BASES:
-        typer.echo(f"{role.capitalize()} kinds")
-        for name, kind in catalog.built_in(role).items():
-            fields = ", ".join(catalog.fields_of(kind))
-            typer.echo(f"  {name}({fields})\n      {str(kind.__doc__).splitlines()[0]}")
+def _as_option(keyword: re.Match[str]) -> str:
+    has_value = keyword[2] not in ("", ".", ",", ";", ":", ")")
+    return f"--{keyword[1].replace('_', '-')}{' ' * has_value}"

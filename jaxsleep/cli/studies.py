@@ -1,0 +1,47 @@
+"""`jaxsleep run`, `new` and `list`."""
+
+import importlib.resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import jaxsleep as js
+from jaxsleep.cli.common import option
+
+
+def run(
+    study: Annotated[Path, typer.Argument(help="A TOML study file.")],
+    out: Annotated[
+        Path | None, option("The folder for the results; by default results/STUDY.", "DIR")
+    ] = None,
+    seeds: Annotated[int | None, option("Take the place of the study's number of seeds.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Run a small trial of the study.")] = False,
+) -> None:
+    """Run a study, or take it up where it stopped."""
+    asked = js.Study.from_file(study, **({} if seeds is None else {"seeds": seeds}))
+    out = out or Path("results", study.stem + "-quick" * quick)
+    try:
+        typer.echo(js.run_study(asked.quickly() if quick else asked, out))
+    except (KeyboardInterrupt, OSError):
+        typer.echo("Stopped. The same command takes the study up again.", err=True)
+        raise
+    typer.echo(f"The tables, plots and report.html are in {out}")
+
+
+def new(study: Annotated[Path, typer.Argument(help="The file to create.")] = Path("study.toml")) -> None:
+    """Write a starter study file."""
+    with study.open("xb") as file:
+        file.write(importlib.resources.files("jaxsleep.studies").joinpath("starter.toml").read_bytes())
+    typer.echo(f"Wrote {study}. Run it with: jaxsleep run {study}")
+
+
+def list_kinds() -> None:
+    """List the learners and adversaries, with their fields."""
+    from jaxsleep.studies import catalog
+
+    for role, heading in ("learner", "Learners"), ("adversary", "Adversaries"):
+        typer.echo(heading)
+        for name, kind in catalog.built_in(role).items():
+            fields = ", ".join(catalog.fields_of(kind))
+            typer.echo(f"  {name}({fields})\n      {str(kind.__doc__).splitlines()[0]}")

@@ -1,0 +1,59 @@
+"""A block compiled for one device."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.program import Block, Skeleton, num_bytes
+
+SECONDS_A_CALL = 0.2
+CPU_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # Blocks already occupy every core. The barriers that `vmap_lanes` places must last until fusion, and a
+    # loop that is hoisted into one kernel cannot hold them.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander,small-while-loop-hoisting",
+}
+
+
+@dataclasses.dataclass
+class Kernel:
+    """A block compiled for one device, and how many rounds it has been seen to play in a short call."""
+
+    start: Callable
+    advance: Callable
+    pace: int
+    quickest: float = math.inf
+
+    def note_call(self, rounds: int, seconds: float) -> None:
+        # With a very large state even one round is a slow call, so aim for a few times that.
+        self.quickest = min(self.quickest, seconds)
+        affordable = int(rounds * max(SECONDS_A_CALL, 4 * self.quickest) / seconds)
+        self.pace = max(min(affordable, 8 * self.pace, 2**30), 1)
+
+
+@functools.lru_cache(maxsize=128)
+def compile_block(block: Block, given: Skeleton, device: Any, x64: bool) -> Kernel:
+    def on_device(shapes: PyTree, *lanes: int) -> PyTree:
+        place = jax.sharding.make_single_device_sharding(device)
+        return jax.tree.map(
+            lambda s: jax.ShapeDtypeStruct((*s.shape, *lanes), s.dtype, sharding=place), shapes
+        )
+
+    whole = jax.dtypes.canonicalize_dtype(int)
+    key, index, stops = on_device(
+        [np.zeros(2, np.uint32), np.zeros((), whole), np.zeros(block.num_stops + 1, whole)]
+    )
+    common = on_device(block.skeleton.shapes), key, on_device(index, block.lanes.width)
+    jit = functools.partial(jax.jit, compiler_options=CPU_OPTIONS if device.platform == "cpu" else None)
+    start = jit(block.start, keep_unused=True).lower(
+        *common, on_device(given.fill(given.shapes), block.lanes.width)
+    )
+    carry = on_device(start.out_info)
+    advance = jit(block.advance, donate_argnums=3).lower(*common, carry, stops, index)
+    return Kernel(start.compile(), advance.compile(), pace=max(2**24 // num_bytes(carry), 1))
