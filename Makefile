@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/jaxsleep run experiments/horse_races.toml --out results/demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 8
+	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadfile
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

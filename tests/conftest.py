@@ -5,6 +5,9 @@ import hypothesis
 import jax
 import pytest
 
+import jaxsleep as js
+from jaxsleep.simulation import kernels
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60
 )
@@ -20,6 +23,23 @@ def share_compiled_code(tmp_path_factory):
         jax.config.update(
             f"jax_{name}", type(value)(os.environ.setdefault(f"JAX_{name.upper()}", str(value)))
         )
+
+
+def pytest_addoption(parser):
+    parser.addoption("--as-shipped", action="store_true", help="compile every test with the shipped options")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compile_quickly(request):
+    """Less optimisation halves the compile time. Modules marked `as_shipped` keep the options that users get."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.config.getoption("--as-shipped", False) or request.node.get_closest_marker("as_shipped"):
+            kernels.compile_block.cache_clear()
+        else:
+            patch.setitem(kernels.CPU_OPTIONS, "xla_backend_optimization_level", 1)
+            if jax.__version_info__ < (0, 11):
+                patch.setitem(kernels.CPU_OPTIONS, "xla_cpu_use_fusion_emitters", False)
+        yield
 
 
 @pytest.fixture
@@ -38,7 +58,5 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def formula_one(real_data):
-    import jaxsleep as js
-
     file = real_data / "f1db_race_results.csv"
     return js.read_table(file, round="raceId", action="driverId", rank="positionNumber")

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import jaxsleep as js
 from jaxsleep.cli import app
+from jaxsleep.studies.cells import expand
 
 STUDY = """
 rounds = 60
@@ -67,6 +68,10 @@ def test_run_reports_what_the_library_computes(tmp_path):
         ('"uniform"', '"HATT"\nate = 1', "In learner 2: There is no HATT field 'ate'"),
         ('"uniform"', '"HATT"\neta = -1', "In learner 2: HATT's eta is -1"),
         ('"uniform"', '"Hedge"', "Hedge fits none of the adversaries. Hedge needs every action awake"),
+        ('"uniform"', '"Uniform"\ntune = true', "Uniform() has nothing to tune"),
+        ('"uniform"', '"HATT"\ntune = { step = 3 }', "no tuning option 'step'. Did you mean 'steps'"),
+        ("seeds = 3", "sweep = { horizn = [9] }", "Did you mean 'horizon'"),
+        ("spread = [0.5, 2.0]", '"spread, num_winners" = [1, 2]', "needs lists of 2 values"),
         ('"uniform"', '"Level"', "Level appears twice"),
         ('"uniform"', '"nowhere:Mine"', "'nowhere:Mine' cannot be imported"),
         ('"uniform"', '"os:getcwd"', "not a subclass of jaxsleep.Learner"),
@@ -95,6 +100,7 @@ def test_replay(tmp_path):
     ]
     for faulty, message in [
         (["plaec"], "Did you mean 'place'"),
+        (["place", "--loss", "place"], "--rank"),
         (["place", "--learner", "HATT(eta=print(1))"], "cannot be read"),
         (["place", "--learner", "HOPP"], "exactly two winners"),
         (["place", "--rounds", 4], "the table has 3"),
@@ -103,6 +109,45 @@ def test_replay(tmp_path):
         assert refused.exit_code == 2
         assert message in refused.stderr
     assert "cannot be read" in command("run", tmp_path / "absent.toml").stderr
+
+
+def test_replay_compares_what_suits_the_table_and_reports_in_its_units(tmp_path, monkeypatch):
+    monkeypatch.setattr("jaxsleep.studies.comparison.ANYWHERE", ["Level", "Hedge"])
+    (file := tmp_path / "errors.csv").write_text("day,a,b\n1,10,30\n2,,20\n3,30,10\n4,20,10\n")
+    printed = command("replay", file, "--wide", "loss", "--round", "day", "--seeds", 1).stdout
+    assert [name in printed for name in ("Level", "BanditHATT", "Hedge", "HOPP")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+    assert "From the top: 'b', 'a'" in printed
+    assert "Level 70.00" in printed
+    assert "best ranking 70.00" in printed
+
+
+@pytest.mark.parametrize(("name", "role"), [("tune", "learner"), ("worst-case", "adversary")])
+def test_a_search_saves_what_it_found_and_never_overwrites(tmp_path, name, role):
+    arguments = [
+        name,
+        "EXP3(eta=1e-3)",
+        "LowerBound(num_actions=4, gap=0.02)",
+        "--rounds",
+        300,
+        "--steps",
+        20,
+    ]
+    ran = command(*arguments, "--out", tmp_path)
+    assert "did not help" not in ran.stdout
+    assert repr(js.load(tmp_path / f"{role}.toml")) in ran.stdout
+    assert (tmp_path / "tuning.png").exists()
+    assert "is not empty" in command(*arguments, "--out", tmp_path).stderr
+
+
+def test_the_starter_study_is_valid_and_overwrites_nothing(tmp_path):
+    assert command("new", tmp_path / "mine.toml").exit_code == 0
+    assert len(expand(js.Study.from_file(tmp_path / "mine.toml"))) == 4
+    assert "File exists" in command("new", tmp_path / "mine.toml").stderr
 
 
 def test_list_names_every_kind():

@@ -1,11 +1,13 @@
 """Learners and adversaries written by users: good ones pass, and each kind of broken one is named."""
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxsleep as js
+from jaxsleep.simulation.simulate import arrange
 from jaxsleep.studies.catalog import built_in
 
 
@@ -106,3 +108,21 @@ def test_an_adversary_that_breaks_its_promises_is_reported():
 
     with pytest.raises(js.ContractError, match="Cheat broke its promises in round 5 of seed 0"):
         js.simulate(js.Uniform(), Cheat(), rounds=9, seeds=1)
+
+
+@pytest.mark.parametrize("learner", built_in("learner"))
+def test_built_in_learners_keep_their_states_form_in_64_bit_mode(learner, x64):
+    def one_round(match):
+        draws = {stream: jnp.zeros(count) for stream, count in match.draw_counts().items()}
+        return match.step(match.start(jax.random.key(0), None), jnp.array(0), draws).loss.value
+
+    table = (
+        js.Replay([[0, 0, 1, 1]], [[2, 3]])
+        if learner[:3] in ("EXP", "Hed", "Tsa")
+        else js.Replay([[0, 0, 1, np.nan]])
+    )
+    match, _ = arrange(getattr(js, learner)(), table, None, 100)
+    assert (
+        eqx.filter_eval_shape(lambda match: one_round(jax.tree.map(jnp.asarray, match)), match).dtype
+        == "float64"
+    )

@@ -8,7 +8,7 @@ from tables import random_table
 
 import jaxsleep as js
 
-pytestmark = pytest.mark.usefixtures("x64")
+pytestmark = [pytest.mark.usefixtures("x64"), pytest.mark.as_shipped]
 
 
 def follow(learner, adversary, make_reference, rounds=150):

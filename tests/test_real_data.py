@@ -6,6 +6,8 @@ import reference
 
 import jaxsleep as js
 
+pytestmark = pytest.mark.as_shipped
+
 
 def test_uniform_play(formula_one):
     mean = js.estimate(js.simulate(js.Uniform(), formula_one, seeds=1024).total_loss)

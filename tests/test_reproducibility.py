@@ -14,6 +14,8 @@ from scipy import stats
 import jaxsleep as js
 from jaxsleep.simulation import draws
 
+pytestmark = pytest.mark.as_shipped
+
 # A bandit's run is chaotic, so one last bit of difference soon shows in its state.
 CASES = {
     "EXP3": (js.EXP3(0.3, 0.01), js.Bernoulli(50)),

@@ -77,7 +77,7 @@ class Ledger(NamedTuple):
 
     def post(self, cells: Array, amounts: Array) -> "Ledger":
         """Note this round's changes to a settled ledger. The cells of the non-zero amounts must differ."""
-        return self._replace(cells=cells, amounts=amounts.astype(self.totals.dtype))
+        return self._replace(cells=cells.astype(self.cells.dtype), amounts=amounts.astype(self.totals.dtype))
 
     def settle(self) -> "Ledger":
         """The ledger with its noted changes written."""

@@ -90,6 +90,7 @@ class Match(Program):
         learner, adversary, game = self.learner.at(t), self.adversary.at(t), self.adversary.game
         round, losses, adversary_state = adversary.deal(carry.adversary, t, draws[Stream.ADVERSARY])
         _check_shapes(adversary, round, losses)
+        round = round._replace(ids=jnp.asarray(round.ids, int))
         losses = jnp.where(round.awake, jnp.asarray(losses, float), 1)
 
         choice, memo = _checked_choice(learner, learner.act(carry.learner, round, draws[Stream.LEARNER]))

@@ -52,13 +52,13 @@ class Cell:
 
 def expand(study: Study) -> list[Cell]:
     """The cells, setting by setting."""
-    for name in study.sweep.keys() - RUN_OPTIONS:
-        raise unknown("run option to sweep", name, RUN_OPTIONS)
     size = _count(study.sweep) * math.prod(
         sum(_count(entry.sweep) for entry in entries) for entries in (study.learners, study.adversaries)
     )
     if size > MOST_CELLS:
         raise TooLargeError(f"The study has {size:,} cells, and the limit is {MOST_CELLS:,}. Sweep less.")
+    for name in _points(study.sweep)[0].keys() - RUN_OPTIONS:
+        raise unknown("run option to sweep", name, RUN_OPTIONS)
     learners, adversaries = contestants(study, "learner"), contestants(study, "adversary")
     combinations = itertools.product(adversaries, _points(study.sweep), learners)
     cells = [_cell(study, learner, adversary, swept) for adversary, swept, learner in combinations]
@@ -104,7 +104,7 @@ def contestants(study: Study, role: str) -> list[Contestant]:
     found: dict[str, Contestant] = {}
     for number, entry in enumerate(study.learners if role == "learner" else study.adversaries, 1):
         with _located(f"{role} {number}"), _importing_from(study):
-            for name in entry.sweep.keys() & (entry.model_extra or {}):
+            for name in _points(entry.sweep)[0].keys() & (entry.model_extra or {}):
                 raise InputError(f"{name} is both set and swept. Keep one of the two.")
             if entry.tune and role != "learner":
                 raise InputError("Only a learner can be tuned. Use jaxsleep worst-case for an adversary.")
@@ -150,7 +150,15 @@ def _count(sweep: dict[str, list]) -> int:
 
 
 def _points(sweep: dict[str, list]) -> list[dict[str, Any]]:
-    return [dict(zip(sweep, values, strict=True)) for values in itertools.product(*sweep.values())]
+    """Every combination. The fields in a key such as "num_actions, num_awake" change together."""
+    axes = []
+    for key, values in sweep.items():
+        names = [name.strip() for name in key.split(",")]
+        rows = values if len(names) > 1 else [[value] for value in values]
+        if not all(isinstance(row, list | tuple) and len(row) == len(names) for row in rows):
+            raise InputError(f"The sweep of {key!r} needs lists of {len(names)} values, one for each field.")
+        axes.append([dict(zip(names, row, strict=True)) for row in rows])
+    return [{name: x for part in parts for name, x in part.items()} for parts in itertools.product(*axes)]
 
 
 def _assignments(values: dict[str, Any]) -> list[str]:

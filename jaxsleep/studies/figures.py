@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from jaxsleep.game.player import brief
 from jaxsleep.studies import plots
 from jaxsleep.studies.results import StudyResults
+from jaxsleep.studies.style import extra_height
 
 Panel = Callable[[Axes], Any]
 COLUMNS, MOST_PANELS, MOST_LINES = 3, 12, 24
@@ -32,6 +33,7 @@ def arrange(panels: list[Panel]) -> Figure:
     figure = Figure(figsize=(5.0 * columns, 3.9 * rows), layout="constrained")
     for index, draw in enumerate(panels, 1):
         draw(figure.add_subplot(rows, columns, index))
+    figure.set_figheight(rows * (3.9 + max(map(extra_height, figure.axes))))
     return figure
 
 
