@@ -42,9 +42,8 @@ def scaling(cells: pd.DataFrame, x: str, y: str = "regret", by: str = "learner",
     for label, rows in cells.groupby(by, sort=False):
         values = (js.Estimate(row[mean], row[mean], row[f"{y}_margin"]) for _, row in rows.iterrows())
         print(f"{title} {label}: {y} at {x} = {rows[x].tolist()}: {'; '.join(map(str, values))}")
-        print(
-            f"  slope {js.fitted_exponent(rows[x], rows[mean], rows[f'{y}_margin'])}; bounds {rows.bound.round(1).tolist()}"
-        )
+        print(f"  slope {js.fitted_exponent(rows[x], rows[mean], rows[f'{y}_margin'])}")
+        print(f"  bounds {rows.bound.round(1).tolist()}")
     return partial(js.plot_scaling, summary=cells, x=x, y=y, by=by, title=title)
 
 

@@ -33,7 +33,12 @@ def dealt(adversary, learner=None):
     return trace(match, key_words(0), range(SEEDS), ROUNDS, Resources())
 
 
+_RECORDINGS = {}
+
+
 def recorded(adversary, seed):
-    rounds = dealt(adversary)
+    if repr(adversary) not in _RECORDINGS:
+        _RECORDINGS[repr(adversary)] = dealt(adversary)
+    rounds = _RECORDINGS[repr(adversary)]
     ids, advice = rounds.ids[seed], None if rounds.advice is None else rounds.advice[seed]
     return Audited(np.maximum(ids, 0), (ids >= 0).sum(axis=1), rounds.losses[seed], advice, adversary.game)

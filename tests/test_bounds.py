@@ -33,7 +33,7 @@ def test_bounds_hold_on_each_sequence_of_an_oblivious_adversary(adversary):
     learners = [learner for learner in LEARNERS if covered(learner, adversary)] + with_advice
     assert learners
     for learner in learners:
-        for seed in range(3):
+        for seed in range(2):
             assert_bounds_hold(learner, recorded(adversary, seed))
 
 

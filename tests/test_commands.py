@@ -113,7 +113,7 @@ def test_replay(tmp_path):
 
 def test_replay_compares_what_suits_the_table_and_reports_in_its_units(tmp_path, monkeypatch):
     monkeypatch.setattr("jaxsleep.studies.comparison.ANYWHERE", ["Level", "Hedge"])
-    (file := tmp_path / "errors.csv").write_text("day,a,b\n1,10,30\n2,,20\n3,30,10\n4,20,10\n")
+    (file := tmp_path / "errors.csv").write_text("day,a,b\n1,10,30\n2,,30\n3,30,10\n4,20,10\n")
     printed = command("replay", file, "--wide", "loss", "--round", "day", "--seeds", 1).stdout
     assert [name in printed for name in ("Level", "BanditHATT", "Hedge", "HOPP")] == [
         True,
@@ -122,8 +122,8 @@ def test_replay_compares_what_suits_the_table_and_reports_in_its_units(tmp_path,
         False,
     ]
     assert "From the top: 'b', 'a'" in printed
-    assert "Level 70.00" in printed
-    assert "best ranking 70.00" in printed
+    assert "Level 90.00" in printed
+    assert "best ranking 80.00" in printed
 
 
 @pytest.mark.parametrize(("name", "role"), [("tune", "learner"), ("worst-case", "adversary")])
@@ -131,7 +131,7 @@ def test_a_search_saves_what_it_found_and_never_overwrites(tmp_path, name, role)
     arguments = [
         name,
         "EXP3(eta=1e-3)",
-        "LowerBound(num_actions=4, gap=0.02)",
+        "LowerBound(num_actions=4, gap=0.2)",
         "--rounds",
         300,
         "--steps",

@@ -69,3 +69,9 @@ def test_lanes_agree_with_vmap(name):
     jax.tree.map(
         lambda a, b: np.testing.assert_allclose(a, b, rtol=1e-6, atol=2e-5, strict=True), found, expected
     )
+
+
+def test_a_product_is_rounded_before_it_is_added():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 256)).astype(np.float32)
+    found = jax.jit(vmap_lanes(lambda _, own: own[0] * own[1] + own[2] ** 2, Lanes(256)))(None, (a, b, c))
+    np.testing.assert_array_equal(found, a * b + c * c)

@@ -60,7 +60,7 @@ def test_a_learner_that_fits_some_adversaries_is_listed_as_skipped():
 
 
 def test_the_regret_plot_draws_the_means_and_the_bound(grid):
-    curves = grid.curves.query("setting.str.endswith('800') and learner == 'EXP3(eta=0.1, gamma=0)'")
+    curves = grid.curves.query("setting.str.endswith('200') and learner == 'EXP3(eta=0.1, gamma=0)'")
     regret, bound = js.plot_regret(axis(), curves).lines
     np.testing.assert_allclose(regret.get_ydata()[1:], curves.regret_upper)
     np.testing.assert_allclose(bound.get_ydata(), np.log(3) / 0.1 + 0.1 * 3 * curves.rounds / 2)

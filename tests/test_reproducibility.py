@@ -114,3 +114,15 @@ def test_no_two_seeds_or_streams_share_draws():
     assert stats.kstest(numbers.ravel(), "uniform").pvalue > 1e-3
     correlations = np.corrcoef(numbers.reshape(-1, 10**5))
     assert abs(correlations - np.eye(len(correlations))).max() < 0.015
+
+
+def test_a_state_that_all_seeds_share_is_kept_and_resumed_like_any_other():
+    def run(rounds, **options):
+        return js.simulate(js.Hedge(0.1), table, rounds=rounds, seeds=5, keep_states=True, **options)
+
+    table = js.Replay(np.random.default_rng(0).random((60, 50)))
+    whole = run(60)
+    np.testing.assert_allclose(whole.states.value, np.tile(table.losses.sum(axis=0), (5, 1)), rtol=1e-6)
+    assert len(set(whole.total_loss.tolist())) == 5
+    np.testing.assert_equal(outcome(js.resume(run(25), rounds=35)), outcome(whole))
+    np.testing.assert_equal(outcome(jax.jit(lambda: js.resume(run(25), rounds=35))()), outcome(whole))

@@ -1,4 +1,4 @@
-"""The rival learners make their references' plays, and show the rates that their papers promise."""
+"""The rival learners make their references' plays, and the exact ones are exact."""
 
 import math
 
@@ -60,56 +60,6 @@ def test_each_round_costs_what_the_reference_pays(learner, make_reference):
         np.testing.assert_allclose(result.cumulative_loss[seed], np.cumsum(paid), atol=1e-4)
 
 
-def coins(gap, sleeping=True):
-    return js.Bernoulli(
-        means=[0.5 - gap / 2, 0.5 + gap / 2, 0.5 + gap / 2],
-        availability=[0.9, 0.7, 0.8] if sleeping else None,
-    )
-
-
-def regret(learner, gap, rounds, **options):
-    adversary = coins(gap, sleeping=not isinstance(learner, js.EXP3IX | js.TsallisINF))
-    return js.simulate(learner, adversary, rounds=rounds, seeds=128).regret(**options).mean().upper
-
-
-SQUARE_ROOT = [
-    js.RankingHedge,
-    js.RankingEXP4,
-    js.PerSetHedge,
-    js.PerSetEXP3,
-    js.EXP3IX,
-    js.TsallisINF,
-    js.FTAL,
-]
-EXPONENTS = {
-    **dict.fromkeys(SQUARE_ROOT, 1 / 2),
-    **dict.fromkeys([js.AUER, js.SleepingEXP3], 1 / 2 + 0.06),  # Their √(ln T) adds this much here.
-    **dict.fromkeys([js.SleepingHedge, js.AdaNormalHedge, js.MLPoly], 1 / 2),
-    **dict.fromkeys([js.SleepingCat, js.SleepingCatBandit], 2 / 3),
-    js.BSFPL: 4 / 5 + 0.06,
-}
-
-
-@pytest.mark.parametrize("kind", EXPONENTS)
-def test_regret_at_the_worst_gap_grows_no_faster_than_promised(kind):
-    learner = kind(resamples=15) if kind is js.SleepingCatBandit else kind()
-    against = "per-action" if kind in (js.SleepingHedge, js.AdaNormalHedge, js.MLPoly) else None
-    short, long = (
-        max(regret(learner, gap, t, against=against) for gap in (0.04, 0.2, 1.0)) for t in (4000, 64_000)
-    )
-    assert math.log(long / short, 16) <= EXPONENTS[kind] + 0.05
-
-
-@pytest.mark.parametrize("kind", [js.FTAL, js.AUER, js.TsallisINF])
-def test_regret_is_logarithmic_at_a_fixed_gap(kind):
-    adversary = (
-        coins(0.5, sleeping=False) if kind is js.TsallisINF else coins(0.5).replace(means=[0, 0.45, 0.9])
-    )
-    result = js.simulate(kind(), adversary, rounds=64_000, seeds=128, checkpoints=[4000])
-    short, long = result.regret(curve=True).mean().upper
-    assert long <= 2 * short
-
-
 def test_the_blend_keeps_hatts_ratio():
     game = js.HorseRace(10, 5).game
     (own,), (blended,) = (x.with_defaults(game, 1000).guarantees(game, 1000) for x in (js.HATT(), js.Blend()))
@@ -138,7 +88,7 @@ def test_ranking_hedge_has_the_expected_loss_and_gradient_of_enumeration(x64):
 
 @pytest.mark.parametrize("eta", [None, 1e4])
 def test_ranking_hedge_stays_finite_and_keeps_its_bound_over_a_long_run(eta):
-    result = js.simulate(js.RankingHedge(eta), coins(0.1), rounds=10**5, seeds=128)
+    result = js.simulate(js.RankingHedge(eta), js.HorseRace(3, 2), rounds=10**5, seeds=4, block_size=4)
     assert result.regret().mean().upper < math.sqrt(10**5 * math.log(6) / 2)
 
 

@@ -100,9 +100,8 @@ def test_one_long_seed_is_taken_up_where_it_stopped(tmp_path, monkeypatch, round
     with monkeypatch.context() as patch:
         patch.setattr(store, "SAVE_SECONDS", 0)
         patch.setattr(np, "savez", failing)
-        patch.setattr(
-            "jaxsleep.simulation.kernels.Kernel.pace", property(lambda _: 100, lambda *_: None), raising=False
-        )
+        next_stops = dispatch._next_stops
+        patch.setattr(dispatch, "_next_stops", lambda t, stops, pace, most: next_stops(t, stops, 100, most))
         with pytest.raises(type(failure)):
             js.run_study(study, tmp_path)
     assert not list(tmp_path.rglob("*.partial"))

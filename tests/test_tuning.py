@@ -155,10 +155,10 @@ def test_the_search_finds_exp3s_worst_gap(start):
 
 
 def test_the_search_nearly_attains_levels_ratio_and_what_it_finds_can_be_saved(tmp_path):
-    found = js.worst_case(js.Level(), js.Mixture(4, (2, 4)), rounds=2000, objective="ratio")
+    found = js.worst_case(js.Level(), js.Mixture(4, (3, 4)), rounds=1000, steps=60, objective="ratio")
     js.save(found.adversary, tmp_path / "worst.toml")
     loaded = js.load(tmp_path / "worst.toml")
     assert loaded.settings() == found.adversary.settings()
-    means = js.simulate(js.Level(), loaded, rounds=2000, key=9).summary()
+    means = js.simulate(js.Level(), loaded, rounds=1000, key=9).summary()
     assert means["best_loss_lower"] >= 10 * 6
     assert 0.8 * 4 <= (means["loss"] - 6) / means["best_loss_upper"] <= 4

@@ -69,7 +69,7 @@ class _Run:
         rows = slice(offset, min(offset + block.lanes.width, len(self.seeds)))
         size, reports = rows.stop - offset, [leaf[rows] for leaf in jax.tree.leaves(self.reports)]
         seeds, given, carry = _to_lanes((self.seeds, job.given, job.carry), rows, block.lanes.width)
-        t, common = int(job.stops[0]), (*self.inputs[device], seeds)
+        t, common, carry = int(job.stops[0]), (*self.inputs[device], seeds), carry and block.narrow(carry)
         if self.journal and (kept := self.journal.recall(name)):
             t, carry = int(kept[0]), kept[1 + len(reports) :] or None
             carry = carry and jax.tree.unflatten(jax.tree.structure(self.plan.carry), carry)
@@ -98,8 +98,10 @@ class _Run:
                 self.journal.keep(name, [np.array(t), *reports, *map(np.array, needed)])
             advance_bar(size * played)
         if job.keep_carry:
-            for own, new in zip(jax.tree.leaves(self.carries), jax.tree.leaves(carry), strict=True):
-                own[rows] = np.moveaxis(np.asarray(new)[..., :size], -1, 0)
+            for own, new, shared in zip(
+                *map(jax.tree.leaves, (self.carries, carry)), block.common, strict=True
+            ):
+                own[rows] = new if shared else np.moveaxis(np.asarray(new)[..., :size], -1, 0)
 
 
 def _empty(shapes: PyTree, *leading: int) -> PyTree:

@@ -84,10 +84,11 @@ def _run_staged(block: Block, keep_carry: bool, seeds: Array, stops: Array, *inp
             rows = jnp.minimum(offset + jnp.arange(block.lanes.width), len(seeds) - 1)
             own, resumed = jax.tree.map(lambda array: jnp.moveaxis(array[rows], 0, -1), (given, carry))
             common = arrays, key, seeds[rows]
-            start = block.start(*common, own) if resumed is None else resumed
+            start = block.start(*common, own) if resumed is None else block.narrow(resumed)
             end, reports, faults = block.advance(*common, start, stops, jnp.array(block.num_stops))
             return jax.tree.map(
-                lambda array: jnp.moveaxis(array, -1, 0), (reports, end if keep_carry else None, faults)
+                lambda array: jnp.moveaxis(array, -1, 0),
+                (reports, block.widen(end) if keep_carry else None, faults),
             )
 
         blocks = lax.map(play_block, jnp.arange(0, len(seeds), block.lanes.width))

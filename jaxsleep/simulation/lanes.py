@@ -7,6 +7,7 @@ the seeds last; any other goes through `jax.vmap`, so all JAX code works.
 """
 
 import collections
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -23,25 +24,51 @@ from jaxsleep.simulation.rewrites import rewrite
 CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr"}
 VIEWS = {"reshape", "squeeze", "slice", "split", "unstack", "broadcast_in_dim"}
 READS = {"gather", "dynamic_slice"}
+PRODUCTS = {"mul", "square", "integer_pow"}  # XLA also turns a division by a constant into one.
 
 # XLA recomputes a fused value in every kernel that uses it. Past this many operations, storing it is cheaper.
 WORTH_STORING = 6
 
 
 def vmap_lanes(
-    function: Callable[[PyTree, PyTree], PyTree], lanes: Lanes
+    function: Callable[[PyTree, PyTree], PyTree],
+    lanes: Lanes,
+    common_in: Sequence[bool] = (),
+    common_out: Sequence[bool] = (),
 ) -> Callable[[PyTree, PyTree], PyTree]:
-    """Map `function(shared, own)` over seeds, which are the last axis of `own` and of the outputs."""
+    """Map `function(shared, own)` over seeds, which are the last axis of `own` and of the outputs.
+
+    `common_in` and `common_out` mark, among their first leaves, those that all seeds share and that lack the axis.
+    """
 
     def mapped(shared: PyTree, own: PyTree) -> PyTree:
-        one_seed = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[:-1], array.dtype), own)
-        jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(shared, one_seed)
-        inputs = [Value(leaf, False) for leaf in jax.tree.leaves(shared)]
-        inputs += [Value(leaf, True) for leaf in jax.tree.leaves(own)]
-        outputs = Replayer(lanes).run(jaxpr, inputs)
-        return jax.tree.unflatten(jax.tree.structure(shapes), [lanes.spread(output) for output in outputs])
+        leaves, structure = jax.tree.flatten(own)
+        values = [Value(leaf, not common) for leaf, common in itertools.zip_longest(leaves, common_in)]
+        one_seed = [jax.ShapeDtypeStruct(x.shape[: x.ndim - laned], x.dtype) for x, laned, _ in values]
+        jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(shared, structure.unflatten(one_seed))
+        outputs = Replayer(lanes).run(
+            jaxpr, [*(Value(leaf, False) for leaf in jax.tree.leaves(shared)), *values]
+        )
+        arrays = [
+            x.array if common else lanes.spread(x) for x, common in itertools.zip_longest(outputs, common_out)
+        ]
+        return jax.tree.unflatten(jax.tree.structure(shapes), arrays)
 
     return mapped
+
+
+def varying_outputs(closed: Any, varying: Sequence[bool]) -> list[bool]:
+    """Which outputs of a traced function may differ by seed, given which inputs do."""
+    tainted = set(itertools.compress(closed.jaxpr.invars, varying))
+
+    def flags(variables: Sequence[Any]) -> list[bool]:
+        return [isinstance(variable, core.Var) and variable in tainted for variable in variables]
+
+    for equation in closed.jaxpr.eqns:
+        inputs, call = flags(equation.invars), CALLS.get(equation.primitive.name)
+        outputs = varying_outputs(equation.params[call], inputs) if call else itertools.repeat(any(inputs))
+        tainted.update(itertools.compress(equation.outvars, outputs))
+    return flags(closed.jaxpr.outvars)
 
 
 class Replayer(NamedTuple):
@@ -96,6 +123,8 @@ class Replayer(NamedTuple):
             axes = [-1 if value.laned else None for value in inputs]
             result = jax.vmap(bind, in_axes=axes, out_axes=-1)(*arrays)
 
+        if name in PRODUCTS or (name == "div" and not inputs[1].laned):
+            result = _rounded(result)
         if name in READS:  # XLA does not vectorise a kernel that a read is fused into.
             return [self.store(Value(result, laned))]
         cost = (
@@ -123,6 +152,16 @@ class Replayer(NamedTuple):
         options = {name: params[name] for name in ("length", "reverse", "unroll")}
         carry, stacked = lax.scan(step, start, [value.array for value in scanned], **options)
         return [Value(array, True) for array in carry] + [Value(array, True) for array in stacked]
+
+
+def _rounded(product: Any) -> Any:
+    """The product, in a form that the compiler cannot fuse into a multiply-add.
+
+    It fuses in some kernels and not in others, so two copies of one value could differ, and `x == x.min()` fail.
+    """
+    if not jnp.issubdtype(product.dtype, jnp.floating):
+        return product
+    return lax.select(product == product, product, lax.full_like(product, jnp.nan))
 
 
 def _reused_variables(jaxpr: Any) -> set[Any]:

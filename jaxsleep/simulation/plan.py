@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,7 +14,9 @@ import psutil
 from jaxsleep.game.errors import InputError, TooLargeError
 from jaxsleep.game.parameters import whole_number
 from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.draws import Stream
 from jaxsleep.simulation.lane_rules import Lanes
+from jaxsleep.simulation.lanes import varying_outputs
 from jaxsleep.simulation.program import Block, Program, Skeleton, num_bytes
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
@@ -80,9 +83,10 @@ def num_cores() -> int:
 
 def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
     given = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[1:], array.dtype), job.given)
-    carry, report = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.enable_x64.value)
+    carry, report, common = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.enable_x64.value)
     draw_bytes = 4 * sum(job.program.draw_counts().values())
-    seed_bytes = num_bytes(carry) + draw_bytes
+    common_bytes = num_bytes(list(itertools.compress(jax.tree.leaves(carry), common)))
+    seed_bytes = num_bytes(carry) - common_bytes + draw_bytes
     workers, on_cpu = resources.workers(), resources.workers()[0].platform == "cpu"
 
     width = resources.block_size or _width(seed_bytes, -(-len(job.seeds) // len(workers)), on_cpu)
@@ -93,7 +97,7 @@ def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
             f"and the limit is {_readable(LARGEST_BLOCK)}. {fix}."
         )
     kept = len(job.seeds) * ((len(job.stops) - 1) * num_bytes(report) + job.keep_carry * num_bytes(carry))
-    working = 3 * width * seed_bytes * min(len(workers), -(-len(job.seeds) // width))
+    working = 3 * (width * seed_bytes + common_bytes) * min(len(workers), -(-len(job.seeds) // width))
     if 2 * kept + working > (memory := _physical_memory()):
         raise TooLargeError(
             f"This run would need {_readable(2 * kept + working)} of memory, and the machine has "
@@ -102,7 +106,7 @@ def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
 
     chunk = int(np.clip((256 * KIB if on_cpu else 64 * MIB) // (width * max(draw_bytes, 1)), 1, 32))
     num_stops = int(np.clip(32 * MIB // (width * (seed_bytes + num_bytes(report))), 1, 64))
-    return Plan(Block(skeleton, Lanes(width), chunk, num_stops), given, carry, report)
+    return Plan(Block(skeleton, Lanes(width), chunk, num_stops, common), given, carry, report)
 
 
 def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool) -> int:
@@ -116,7 +120,7 @@ def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _seed_shapes(skeleton: Skeleton, given: Skeleton, x64: bool) -> tuple[PyTree, PyTree]:
+def _seed_shapes(skeleton: Skeleton, given: Skeleton, x64: bool) -> tuple[PyTree, PyTree, tuple[bool, ...]]:
     def start_and_report(arrays: list, given: PyTree) -> tuple[PyTree, PyTree]:
         program = skeleton.fill(arrays)
         carry = program.start(jax.random.key(0, impl="threefry2x32"), given)
@@ -124,7 +128,31 @@ def _seed_shapes(skeleton: Skeleton, given: Skeleton, x64: bool) -> tuple[PyTree
             return carry, None
         return carry, program.report(carry)
 
-    return jax.eval_shape(start_and_report, skeleton.shapes, given.fill(given.shapes))
+    carry, report = jax.eval_shape(start_and_report, skeleton.shapes, given.fill(given.shapes))
+    varying = [True] * len(jax.tree.leaves(carry))
+    if report is not None and not skeleton.fill(skeleton.shapes).draw_counts()[Stream.ADVERSARY]:
+        varying = _varying_leaves(skeleton, given, carry)
+    return carry, report, tuple(not varies for varies in varying)
+
+
+def _varying_leaves(skeleton: Skeleton, given: Skeleton, carry: PyTree) -> list[bool]:
+    """The leaves of the carry that a seed's draws ever reach.
+
+    On a replayed table the state of a learner such as Hedge is the same for all seeds, and is computed once.
+    """
+    fixed, counts = [False] * len(skeleton.shapes), skeleton.fill(skeleton.shapes).draw_counts()
+    start = jax.make_jaxpr(lambda arrays, key, own: skeleton.fill(arrays).start(key, given.fill(own)))(
+        skeleton.shapes, jax.eval_shape(lambda: jax.random.key(0, impl="threefry2x32")), given.shapes
+    )
+    step = jax.make_jaxpr(lambda arrays, t, carry, draws: skeleton.fill(arrays).step(carry, t, draws))(
+        skeleton.shapes, np.array(0), carry, {stream: np.zeros(count) for stream, count in counts.items()}
+    )
+    varying = varying_outputs(start, fixed + [True] * (1 + len(given.shapes)))
+    while True:
+        after = varying_outputs(step, [*fixed, False, *varying, *[True] * len(counts)])
+        if (either := [old or new for old, new in zip(varying, after, strict=True)]) == varying:
+            return varying
+        varying = either
 
 
 @functools.cache

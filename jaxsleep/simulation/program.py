@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 import math
+from collections.abc import Callable
 from typing import Any
 
 import equinox as eqx
@@ -13,7 +14,7 @@ from jax import Array, lax
 
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation.draws import Stream, stream_keys, uniforms
-from jaxsleep.simulation.lane_rules import Lanes
+from jaxsleep.simulation.lane_rules import Lanes, Value
 from jaxsleep.simulation.lanes import vmap_lanes
 
 NO_FAULT = np.uint32(2**32 - 1)
@@ -99,12 +100,14 @@ class Block:
     Attributes:
         chunk: How many rounds' random numbers are drawn at a time.
         num_stops: The most reports that one call of `advance` makes.
+        common: For each leaf of the carry, whether all seeds share it. Such a leaf has no axis of seeds.
     """
 
     skeleton: Skeleton
     lanes: Lanes
     chunk: int
     num_stops: int
+    common: tuple[bool, ...]
 
     def start(self, arrays: list[Array], key: Array, seeds: Array, given: PyTree) -> PyTree:
         def start(arrays: list[Array], own: tuple) -> PyTree:
@@ -114,7 +117,21 @@ class Block:
             )
 
         words = jnp.stack(stream_keys(key, Stream.INSTANCE, seeds))
-        return vmap_lanes(start, self.lanes)(arrays, (words, given))
+        return vmap_lanes(start, self.lanes, (), self.common)(arrays, (words, given))
+
+    def widen(self, carry: PyTree) -> PyTree:
+        """The carry with an axis of seeds on every leaf."""
+        return self._on_common(lambda leaf: self.lanes.spread(Value(leaf, False)), carry)
+
+    def narrow(self, carry: PyTree) -> PyTree:
+        """The inverse of `widen`."""
+        return self._on_common(lambda leaf: leaf[..., 0], carry)
+
+    def _on_common(self, change: Callable[[Any], Any], carry: PyTree) -> PyTree:
+        leaves, structure = jax.tree.flatten(carry)
+        return structure.unflatten(
+            change(x) if common else x for x, common in zip(leaves, self.common, strict=True)
+        )
 
     def advance(
         self, arrays: list[Array], key: Array, seeds: Array, carry: PyTree, stops: Array, count: Array
@@ -127,9 +144,16 @@ class Block:
         """
         fill, counts = self.skeleton.fill, self.skeleton.fill(arrays).draw_counts()
         keys = {stream: stream_keys(key, stream, seeds) for stream in counts}
-        step = vmap_lanes(lambda shared, own: fill(shared[0]).step(own[0], shared[1], own[1]), self.lanes)
-        report = vmap_lanes(lambda arrays, carry: fill(arrays).report(carry), self.lanes)
-        fault = vmap_lanes(lambda shared, carry: fill(shared[0]).fault(carry, shared[1]), self.lanes)
+        step = vmap_lanes(
+            lambda shared, own: fill(shared[0]).step(own[0], shared[1], own[1]),
+            self.lanes,
+            self.common,
+            self.common,
+        )
+        report = vmap_lanes(lambda arrays, carry: fill(arrays).report(carry), self.lanes, self.common)
+        fault = vmap_lanes(
+            lambda shared, carry: fill(shared[0]).fault(carry, shared[1]), self.lanes, self.common
+        )
 
         def play_chunk(first: Array, stop: Array, carry: PyTree) -> PyTree:
             rounds = first + jnp.arange(self.chunk)
@@ -150,7 +174,7 @@ class Block:
             latest = lax.cond(index < count, lambda: report(arrays, carry), lambda: blank)
             return carry, jax.tree.map(lambda rows, row: rows.at[index].set(row), reports, latest)
 
-        shapes = jax.eval_shape(lambda carry: jax.vmap(fill(arrays).report, -1, -1)(carry), carry)
+        shapes = jax.eval_shape(lambda carry: jax.vmap(fill(arrays).report, -1, -1)(self.widen(carry)), carry)
         blank = jax.tree.map(lambda row: jnp.zeros(row.shape, row.dtype), shapes)
         reports = jax.tree.map(lambda row: jnp.broadcast_to(row, (self.num_stops, *row.shape)), blank)
         last = jnp.maximum(count, 1)

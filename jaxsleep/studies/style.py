@@ -31,7 +31,7 @@ def styles_for(labels: Iterable[str]) -> dict[Any, dict[str, Any]]:
 
 def use_log_scale(ax: Axes, name: str, values: Any) -> None:
     """Put the "x" or "y" axis on a log scale that also has room for 0, with ticks that do not collide."""
-    values, axis = np.unique(values), getattr(ax, f"{name}axis")
+    values, axis = np.unique(np.asarray(values, float)), getattr(ax, f"{name}axis")
     least = abs(values[values != 0]).min(initial=np.inf)
     options = {"value": "log"} if values[0] > 0 else {"value": "symlog", "linthresh": least, "linscale": 0.4}
     getattr(ax, f"set_{name}scale")(**options)

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxsleep.game.errors import InputError
 from jaxsleep.simulation.estimates import estimate
-from jaxsleep.tuning.descent import FIRST_SEED, INSIDE, Problem
+from jaxsleep.tuning.descent import FIRST_SEED, INSIDE, REACH, Problem
 from jaxsleep.tuning.trials import Losses
 
 if TYPE_CHECKING:
@@ -30,7 +30,10 @@ def survey(problem: Problem, vector: np.ndarray) -> Survey:
         return Survey(vector, [], 0)
     point = np.asarray(space.point(vector))
     strides = np.asarray(space.values(np.stack([point - STRIDE, point + STRIDE])), float)
-    others = np.concatenate([strides, np.where(np.isfinite(space.ends), space.ends, strides)])
+    far = np.asarray(
+        space.values(np.stack([np.minimum(point - STRIDE, REACH[0]), np.maximum(point + STRIDE, REACH[1])]))
+    )
+    others = np.concatenate([strides, np.where(np.isfinite(space.ends), space.ends, far)])
     moved = np.where(np.eye(space.size, dtype=bool)[:, None], others, vector).reshape(-1, space.size)
     scores = _scores(problem, np.vstack([vector, moved]), SEEDS)
     change, _, margin = (part.reshape(space.size, 4) for part in estimate((scores[1:] - scores[0]).T))
