@@ -154,11 +154,12 @@ class _Search:
             yield self._bound_by_program(budget)
         sizes = sorted({min(size, exact_up_to) for size in SIZES[1:]})
         groupings = [Groups(part, rounds, budget) for rounds in self._orders_of_rounds(budget)]
-        for size, sweeps, moves in zip(sizes, [40, 80, 0, 160, 320], [4, 12, 10, 6, 6], strict=False):
+        for size, sweeps, moves in zip(sizes, [40, 80, 0, 160, 320], [4, 12, 6, 8, 8], strict=False):
             yield self.offer(anneal(part, self.order, sweeps, budget))
             for groups in groupings:
-                groups.cut_greedily(size)
-                yield self.prove(groups.bound)
+                if size <= SIZES[2] or groups.is_greedy:  # Once moved cuts have won, a fresh start rarely does.
+                    groups.cut_greedily(size)
+                    yield self.prove(groups.bound)
             groupings = [
                 groups for groups in groupings if groups.bound >= 0.95 * max(x.bound for x in groupings)
             ]

@@ -24,13 +24,14 @@ class Groups:
         self._contenders = self.instance.ids[contends].tolist()
         self._edges = np.searchsorted(self.instance.rounds[contends], np.arange(len(rounds) + 1)).tolist()
         self._optima: dict[tuple[int, int], float] = {}
-        self.cuts, self.bound = [0, len(rounds)], 0.0
+        self.cuts, self.bound, self.is_greedy = [0, len(rounds)], 0.0, True
 
     def cut_greedily(self, most_actions: int) -> None:
         cuts = [0]
         while cuts[-1] < self.cuts[-1]:
             cuts.append(self._reach(cuts[-1], most_actions))
-        if (bound := self._total(cuts)) >= self.bound:
+        self.is_greedy = (bound := self._total(cuts)) > self.bound or not self.bound
+        if self.is_greedy:
             self.cuts, self.bound = cuts, bound
 
     def move_cuts(self, most_actions: int, sweeps: int, order: np.ndarray) -> None:
