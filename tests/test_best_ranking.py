@@ -62,7 +62,16 @@ def test_the_integer_program_reaches_the_truth(table):
     bounds = [
         bound_by_program(part, np.inf, Budget(60, clocked=True))[0] for part in parts if part.num_actions > 1
     ]
-    assert paid + sum(bounds) == pytest.approx(reference.best_ranking_loss(table), abs=1e-5)
+    assert -1e-9 <= reference.best_ranking_loss(table) - paid - sum(bounds) < 1e-4
+
+
+def test_tiny_losses_do_not_fall_below_the_solvers_tolerance():
+    generator, table = np.random.default_rng(0), np.full((300, 30), np.nan)
+    np.put_along_axis(table, generator.random(table.shape).argsort(axis=1)[:, :2], [0, 1], axis=1)
+    whole, tiny = js.best_ranking(table), js.best_ranking(table * 1e-8)
+    assert whole.exact
+    assert (tiny.lower_bound, tiny.loss) == pytest.approx((whole.loss * 1e-8,) * 2, rel=1e-4)
+    assert tiny.lower_bound <= whole.loss * 1e-8 * (1 + 1e-9)
 
 
 def test_many_actions_reduce_to_the_few_that_conflict():

@@ -51,6 +51,9 @@ BROKEN = {
     },
     "eta=0.*narrow its range": {"update": lambda self, state, *_: state / self.eta},
     "wishful promises at most": {"guarantees": lambda self, *_: [js.Guarantee("wishful", 0.5, 0.0)]},
+    "`act` plays the slots with frequencies": {
+        "probabilities": lambda self, state, round, memo: round.awake / 5
+    },
     "refused every game": {"check_fit": lambda self, game: js.HOPP().check_fit(js.HorseRace(3, 2).game)},
 }
 

@@ -137,6 +137,14 @@ def test_raising_seeds_plays_only_the_new_ones(finished, tmp_path, monkeypatch):
     assert summary(finished) == summary(tmp_path / "fresh")
 
 
+def test_stored_seeds_stay_readable_while_more_are_unfinished(finished, monkeypatch):
+    before = js.load_results(finished).summary
+    monkeypatch.setattr(runner, "play", None)
+    with pytest.raises(TypeError):
+        js.run_study(js.Study(**SETTINGS | {"seeds": 48}), finished)
+    pd.testing.assert_frame_equal(js.load_results(finished).summary, before)
+
+
 @pytest.mark.parametrize(
     "change",
     [{"key": 1}, {"rounds": 2999}, {"seeds": 23}, {"learners": ["EXP3"]}, {"horizon": 9000}],
@@ -164,8 +172,9 @@ def test_a_second_process_a_foreign_folder_and_a_newer_format_are_refused(finish
 def test_edited_code_or_data_is_a_different_study(tmp_path, monkeypatch):
     def run(slot, loss):
         (tmp_path / "fixed.py").write_text(
-            "import jaxsleep as js\nclass Fixed(js.Uniform):\n"
-            f"    def act(self, state, round, draws): return {slot}, None\n"
+            f"import jax, numpy, jaxsleep as js\nSLOTS = numpy.full(2000, {slot})\nclass Fixed(js.Uniform):\n"
+            "    def act(self, state, round, draws):\n"
+            "        return jax.jit(lambda t: jax.numpy.asarray(SLOTS)[t])(round.t), None\n"
         )
         monkeypatch.delitem(sys.modules, "fixed", raising=False)
         adversaries = [{"kind": "Replay", "losses": [[0, loss]]}]

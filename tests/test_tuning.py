@@ -124,6 +124,8 @@ class Kinked(js.Hedge):
         (lambda: js.tune(js.EXP3(), seesaw(2), freeze="gama"), "Did you mean 'gamma'"),
         (lambda: js.tune(js.Hedge(), seesaw(2), objective="max"), "no objective 'max'"),
         (lambda: js.tune(js.Hedge(), seesaw(2), holdout=200), "holdout"),
+        (lambda: js.tune(js.Hedge(), seesaw(2), objective="cvar", tail=0.01), "at least 500 pairs"),
+        (lambda: js.tune(js.Hedge(), seesaw(2), optimizer=optax.adam), "such as optax.adam"),
         (lambda: js.tune(js.Hedge(), []), "family is empty"),
         (lambda: js.tune(Kinked(), seesaw(2)), "gradient is not finite near eta"),
         (lambda: js.tune(js.Hedge(), seesaw(2), optimizer=optax.sgd(np.nan)), "step is not finite"),

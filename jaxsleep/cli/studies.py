@@ -19,12 +19,15 @@ def run(
     quick: Annotated[bool, typer.Option("--quick", help="Run a small trial of the study.")] = False,
 ) -> None:
     """Run a study, or take it up where it stopped."""
-    asked = js.Study.from_file(study, **({} if seeds is None else {"seeds": seeds}))
+    chosen = {} if seeds is None else {"seeds": seeds}
+    asked = js.Study.from_file(study, **chosen)
+    asked = asked.quickly().model_copy(update=chosen) if quick else asked
     out = out or Path("results", study.stem + "-quick" * quick)
     try:
-        typer.echo(js.run_study(asked.quickly() if quick else asked, out))
+        typer.echo(js.run_study(asked, out))
     except (KeyboardInterrupt, OSError):
-        typer.echo("Stopped. The same command takes the study up again.", err=True)
+        if Path(out, "study.json").exists():
+            typer.echo("Stopped. The same command takes the study up again.", err=True)
         raise
     typer.echo(f"The tables, plots and report.html are in {out}")
 

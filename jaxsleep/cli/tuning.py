@@ -31,14 +31,21 @@ def tune(
         str | None, option("Of what; by default the loss for the mean.", "loss|regret")
     ] = None,
     tail: Annotated[float, option("The share of runs that cvar counts.")] = 0.1,
-    holdout: Annotated[float, option("The share of last rounds to judge on, and not tune on.")] = 0.0,
+    holdout: Annotated[
+        float, option("The number or share of last rounds to judge on, and not tune on.")
+    ] = 0.0,
     freeze: Freeze = None,
     steps: Steps = 64,
     key: Key = 0,
     out: Out = None,
 ) -> None:
     """Tune a learner's rates, and check them on fresh seeds."""
-    goal: dict[str, Any] = {"objective": objective, "measure": measure, "tail": tail, "holdout": holdout}
+    goal: dict[str, Any] = {
+        "objective": objective,
+        "measure": measure,
+        "tail": tail,
+        "holdout": int(holdout) if holdout.is_integer() else holdout,
+    }
     _search(
         js.tune, learner, adversaries, out, rounds=rounds, freeze=freeze or (), steps=steps, key=key, **goal
     )
@@ -82,6 +89,8 @@ def _search(
     (player, *_), family = (
         [each.player for each in contestants(study, role)] for role in ("learner", "adversary")
     )
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
     typer.echo(found := search(player, family if search is js.tune else family[0], **options))
     if out:
         from jaxsleep.studies.reports import write_tuning

@@ -90,7 +90,8 @@ def best_ranking(
         ranking = solve_repeatably(table.entries, seconds, most)
     else:
         ranking = solve(table.entries, Budget(seconds, clocked=True), most)
-    return dataclasses.replace(ranking, labels=tuple(table.actions[action] for action in ranking.order))
+    labels = tuple(table.actions[action] for action in ranking.order)
+    return dataclasses.replace(ranking, order=ranking.order.copy(), labels=labels)
 
 
 def solve_repeatably(entries: Entries, seconds: float, exact_up_to: int = MOST_ACTIONS) -> Ranking:
@@ -157,7 +158,9 @@ class _Search:
         for size, sweeps, moves in zip(sizes, [40, 80, 0, 160, 320], [4, 12, 6, 8, 8], strict=False):
             yield self.offer(anneal(part, self.order, sweeps, budget))
             for groups in groupings:
-                if size <= SIZES[2] or groups.is_greedy:  # Once moved cuts have won, a fresh start rarely does.
+                if (
+                    size <= SIZES[2] or groups.is_greedy
+                ):  # Once moved cuts have won, a fresh start rarely does.
                     groups.cut_greedily(size)
                     yield self.prove(groups.bound)
             groupings = [

@@ -15,6 +15,7 @@ from jaxsleep.game.errors import ContractError, JaxsleepError, MismatchError
 from jaxsleep.game.learner import Learner
 from jaxsleep.game.parameters import size, whole_number
 from jaxsleep.game.rounds import Game, Round
+from jaxsleep.learners.mixing import MixingLearner
 from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.simulate import arrange, simulate
 
@@ -42,7 +43,7 @@ class Drill(Adversary):
     def same_for_all_seeds(self) -> bool:
         return True
 
-    def deal(self, state: None, t: Array, draws: Array) -> tuple[Round, Array, None]:
+    def deal(self, state: None, t: Any, draws: Any) -> tuple[Round, Array, None]:
         advice = None if self.advice is None else self.advice[t]
         return Round(t, self.ids[t], self.sizes[t], advice), self.losses[t], None
 
@@ -56,13 +57,13 @@ def check_learner(learner: Learner, *, num_actions: int = 7) -> list[str]:
     """Raise `ContractError`, with the cause and a fix, unless `learner` keeps the contract.
 
     In each of three small games that it accepts, the learner must be pure, use only the draws it asked for,
-    ignore the padding, play awake actions, stay free of NaN at its own rates and at both ends of each rate's
-    range (up to 10⁴), and meet the guarantees it states.
+    ignore the padding, play awake actions with any `probabilities` that it states, stay free of NaN at its own
+    rates and at both ends of each rate's range (up to 10⁴), and meet its guarantees.
 
     Returns:
         The games that it was checked on.
     """
-    checked, refusals = [], []
+    checked, refusals = list[str](), list[str]()
     for name, drill in _drills(whole_number("num_actions", num_actions, 2, 16)):
         try:
             match, _ = arrange(learner, drill, ROUNDS, None)
@@ -72,6 +73,8 @@ def check_learner(learner: Learner, *, num_actions: int = 7) -> list[str]:
         with _explained(f"In a game with {name}"):
             _check_functions(match)
             _check_play(match.learner, drill)
+            if not checked and not isinstance(learner, MixingLearner):  # Its own are right by construction.
+                _check_probabilities(match.learner, drill)
         for field, value, allowed in match.learner.numeric().values():
             for end in max(allowed.low, -EXTREME), min(allowed.high, EXTREME):
                 fix = f" If {field} cannot be {end:g}, narrow its range with parameter(low=, high=)."
@@ -125,6 +128,28 @@ def _check_play(learner: Learner, drill: Drill) -> None:
             f"{name} lost {loss.mean():.1f} on average, but {bound.guarantee.source} promises at most "
             f"{bound.loss:.1f}. Correct the learner, the bound or its assumptions."
         )
+
+
+def _check_probabilities(learner: Learner, drill: Drill) -> None:
+    t = 20 + int(np.argmax(drill.sizes[20:]))
+    states = simulate(learner, drill, rounds=t, seeds=SEEDS, keep_states=True).states
+
+    @jax.jit
+    def choose(state: Any, round: Round, draws: Array) -> tuple[Array, Array | None]:
+        slot, memo = learner.at(t).act(state, round, draws)
+        return jnp.arange(len(round.ids)) == slot, learner.at(t).probabilities(state, round, memo)
+
+    draws = np.random.default_rng(0).uniform(1e-6, 1 - 1e-6, (10_000, learner.num_draws(drill.game)))
+    state, round = jax.tree.map(lambda leaf: np.asarray(leaf)[0], states), drill.deal(None, t, draws)[0]
+    if jax.eval_shape(choose, state, round, draws[0])[1] is not None:
+        played, chances = (
+            np.mean(np.asarray(x), axis=0) for x in jax.vmap(choose, (None, None, 0))(state, round, draws)
+        )
+        if chances.shape != played.shape or not abs(played - chances).max() < 0.025:
+            raise ContractError(
+                f"{type(learner).__name__}.probabilities gives {chances.round(2)}, but `act` plays the slots with "
+                f"frequencies {played.round(2)}. Make them agree, or remove the method."
+            )
 
 
 @contextlib.contextmanager

@@ -45,7 +45,9 @@ def vmap_lanes(
         leaves, structure = jax.tree.flatten(own)
         values = [Value(leaf, not common) for leaf, common in itertools.zip_longest(leaves, common_in)]
         one_seed = [jax.ShapeDtypeStruct(x.shape[: x.ndim - laned], x.dtype) for x, laned, _ in values]
-        jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(shared, structure.unflatten(one_seed))
+        jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(
+            shared, jax.tree.unflatten(structure, one_seed)
+        )
         outputs = Replayer(lanes).run(
             jaxpr, [*(Value(leaf, False) for leaf in jax.tree.leaves(shared)), *values]
         )

@@ -129,7 +129,7 @@ class Block:
 
     def _on_common(self, change: Callable[[Any], Any], carry: PyTree) -> PyTree:
         leaves, structure = jax.tree.flatten(carry)
-        return structure.unflatten(
+        return jax.tree.unflatten(structure, 
             change(x) if common else x for x, common in zip(leaves, self.common, strict=True)
         )
 

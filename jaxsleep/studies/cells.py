@@ -59,6 +59,8 @@ def expand(study: Study) -> list[Cell]:
         raise TooLargeError(f"The study has {size:,} cells, and the limit is {MOST_CELLS:,}. Sweep less.")
     for name in _points(study.sweep)[0].keys() - RUN_OPTIONS:
         raise unknown("run option to sweep", name, RUN_OPTIONS)
+    for name in _points(study.sweep)[0].keys() & study.model_fields_set:
+        raise InputError(f"{name} is both set and swept. Keep one of the two.")
     learners, adversaries = contestants(study, "learner"), contestants(study, "adversary")
     combinations = itertools.product(adversaries, _points(study.sweep), learners)
     cells = [_cell(study, learner, adversary, swept) for adversary, swept, learner in combinations]
@@ -106,7 +108,7 @@ def contestants(study: Study, role: str) -> list[Contestant]:
         with _located(f"{role} {number}"), _importing_from(study):
             for name in _points(entry.sweep)[0].keys() & (entry.model_extra or {}):
                 raise InputError(f"{name} is both set and swept. Keep one of the two.")
-            if entry.tune and role != "learner":
+            if entry.tune is not False and role != "learner":
                 raise InputError("Only a learner can be tuned. Use jaxsleep worst-case for an adversary.")
             for swept in _points(entry.sweep):
                 if (each := _build(study, role, entry, swept)).label in found:
@@ -132,12 +134,13 @@ def _build(study: Study, role: str, entry: Entry, swept: dict[str, Any]) -> Cont
         player = catalog.build(kind, values)
     settings = player.settings()
     if isinstance(entry.kind, Player):
-        fixed = {name: value for name, value in settings.items() if name not in swept}
+        rounded = {name: float(brief(x)) if isinstance(x, float) else x for name, x in settings.items()}
+        fixed = {name: value for name, value in rounded.items() if name not in swept}
     # A nested table is shown as what was built from it.
     shown = {name: settings.get(name, x) if isinstance(x, dict | list) else x for name, x in fixed.items()}
     swept = {name: settings.get(name, x) if isinstance(x, dict) else x for name, x in swept.items()}
     shown = {} if entry.label else {"file": fixed["file"]} if "file" in fixed else shown
-    stem = entry.label or f"{'tuned ' * bool(entry.tune)}{type(player).__name__}"
+    stem = entry.label or f"{'tuned ' * (entry.tune is not False)}{type(player).__name__}"
     return Contestant(player, _label(stem, shown | swept), _label(stem, shown), swept, entry.tune_options)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from jaxsleep.game.player import brief
 from jaxsleep.studies import plots
@@ -30,7 +31,7 @@ def figures(results: StudyResults) -> Iterator[tuple[str, Figure]]:
 def arrange(panels: list[Panel]) -> Figure:
     columns = 2 if len(panels) == 4 else min(len(panels), COLUMNS)
     rows = math.ceil(len(panels) / columns)
-    figure = Figure(figsize=(5.0 * columns, 3.9 * rows), layout="constrained")
+    figure = Figure(figsize=(5.0 * columns, 3.9 * rows), layout=ConstrainedLayoutEngine(hspace=0.06))
     for index, draw in enumerate(panels, 1):
         draw(figure.add_subplot(rows, columns, index))
     figure.set_figheight(rows * (3.9 + max(map(extra_height, figure.axes))))
@@ -60,7 +61,10 @@ def _spreads(results: StudyResults) -> Iterator[Panel]:
 def _scalings(results: StudyResults) -> Iterator[Panel]:
     swept = dict.fromkeys(name for outcome in results.outcomes for name in outcome.listing.swept)
     for size in (name for name in swept if name == "rounds" or name.startswith("adversary_num_")):
-        for title, cells in _slices(results, [size], lambda name: not name.startswith("learner_")):
+        # A field that was swept together with the size does not get a panel for each of its values.
+        loose = results.summary.groupby(size)[list(swept)].nunique().max() > 1
+        apart = {name for name in swept if loose[name] and not name.startswith("learner_")}
+        for title, cells in _slices(results, [size], apart.__contains__):
             if (
                 cells[size].nunique() > 2
                 and (cells.regret_upper > 0).any()

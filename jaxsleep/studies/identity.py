@@ -4,15 +4,18 @@ import json
 import re
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 
 from jaxsleep.adversaries.replay import Replay
 from jaxsleep.game.digest import digest
+from jaxsleep.game.learner import stated_guarantees
 from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.plan import Job
+from jaxsleep.simulation.program import Skeleton
 from jaxsleep.studies.saving import as_data
+from jaxsleep.tuning.space import Space
+from jaxsleep.tuning.trials import Trial
 
 
 def identify(job: Job, tune: dict[str, Any] | None, against: str, seconds: float | None) -> str:
@@ -24,15 +27,19 @@ def identify(job: Job, tune: dict[str, Any] | None, against: str, seconds: float
     run = [job.stops.tolist(), job.key.tolist(), int(match.horizon), jax.enable_x64.value]
     options = json.dumps([*run, tune, against, seconds], sort_keys=True)
     has_own_code = re.search(r'"[\w.]+:', players)  # A class that is named by its module, or a function.
-    return digest(players, table, options, _program_text(match) if has_own_code else None)
+    return digest(players, table, options, _own_code(match, int(job.stops[-1])) if has_own_code else None)
 
 
-def _program_text(match: Match) -> tuple[str, list]:
+def _own_code(match: Match, rounds: int) -> list[Any]:
     """What a user's own code computes, so that results from before an edit are never taken for new ones."""
+    skeleton, arrays = Skeleton.of(Trial(match, Space(())))
 
-    def one_round(match: Match) -> Any:
-        draws = {stream: jnp.zeros(count) for stream, count in match.draw_counts().items()}
-        return match.step(match.start(jax.random.key(0), None), jnp.array(0), draws)
+    def one_round(arrays: list[Any], key: Any, t: Any, draws: dict) -> Any:
+        trial = skeleton.fill(arrays)
+        return trial.step(trial.start(key, (jnp.zeros(0), None)), t, draws)
 
-    traced = eqx.filter_make_jaxpr(one_round)(match)[0]
-    return re.sub(r"0x[0-9a-f]+", "", str(traced)), [jnp.asarray(constant) for constant in traced.consts]
+    draws = {stream: jnp.zeros(count) for stream, count in match.draw_counts().items()}
+    traced = jax.jit(one_round).trace(arrays, jax.random.key(0), 0, draws)
+    # The lowered text spells out the constants inside nested calls, too.
+    stated = repr(stated_guarantees(match.learner, match.adversary.game, rounds))
+    return [traced.lower().as_text(), [jnp.asarray(constant) for constant in traced.jaxpr.consts], stated]

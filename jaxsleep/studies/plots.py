@@ -34,7 +34,7 @@ def plot_regret(ax: Axes, curves: pd.DataFrame, *, learners: Sequence[str] | Non
         t, lower, upper, margin = (np.append(0, curve[name].fillna(0)) for name in columns)
         style = {**styles[label], "markevery": (len(t) - 1, len(t)), "clip_on": False}
         ax.fill_between(t, lower - margin, upper + margin, color=style["color"], alpha=0.15, linewidth=0)
-        (handles[label],) = ax.plot(t, upper, **style)
+        (handles[label],) = ax.plot(t, upper, label=printable(label), **style)
         if not curve.exact.all():
             ax.plot(t, lower, color=style["color"], linewidth=0.7)
     bottom, top = ax.get_ylim()
@@ -43,6 +43,8 @@ def plot_regret(ax: Axes, curves: pd.DataFrame, *, learners: Sequence[str] | Non
             ax.plot(curve.rounds, allowed, color=styles[label]["color"], linestyle=":")
             handles["theorem's bound"] = Line2D([], [], color="grey", linestyle=":")
     ax.set(xlim=(0, curves.rounds.max()), ylim=(bottom, None), xlabel="round")
+    ax.locator_params(axis="x", nbins=5)
+    ax.xaxis.set_major_formatter("{x:,.10g}")
     limits = "" if curves.exact.all() else " (proved limits)"
     ax.set_ylabel(f"regret to the best {curves.against.iloc[0]}{limits}")
     return finish(ax, curves.setting.iloc[0], handles)

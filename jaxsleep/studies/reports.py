@@ -45,7 +45,6 @@ def write_reports(results: StudyResults, folder: Path) -> None:
 
 def write_tuning(tuned: Tuned, folder: Path) -> None:
     role = tuned.problem.space.axes[0].role
-    folder.mkdir(parents=True, exist_ok=True)
     save(getattr(tuned, role), folder / f"{role}.toml")
     with replacing(folder / "report.txt") as file:
         file.write(f"{tuned}\n".encode())

@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, listing: Listing, record: Record | None) -> "Outcome":
-        if record and len(record.run.seeds) >= listing.seeds:
+        if record:  # It may hold fewer seeds than are listed, if a run for more was stopped.
             return cls(listing, record.details, record.run.first(listing.seeds))
         return cls(listing.model_copy(update={"skipped": listing.skipped or "It has not finished."}))
 
@@ -46,7 +46,8 @@ class StudyResults:
             row, run = outcome.labels, outcome.run
             if run is not None:
                 name, baseline = baselines.setdefault(row["setting"], (row["learner"], run))
-                mean, _, margin = estimate(run.loss[:, -1] - baseline.loss[:, -1])
+                both = min(len(run.seeds), len(baseline.seeds))
+                mean, _, margin = estimate(run.loss[:both, -1] - baseline.loss[:both, -1])
                 row = {**row, **run.row(), "baseline": name, "difference": mean, "difference_margin": margin}
             settings = outcome.listing.swept | (outcome.details.columns if outcome.details else {})
             rows.append({**row, "skipped": outcome.listing.skipped, **settings})

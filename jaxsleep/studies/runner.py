@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jaxsleep.game.player import brief
 from jaxsleep.simulation.estimates import Interval
 from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.plan import Resources
@@ -37,7 +38,7 @@ def run_study(
         return _run_cells(study, cells, None)
     from jaxsleep.studies.reports import write_reports  # Only this needs Matplotlib.
 
-    described = json.loads(json.dumps(as_data(study.model_dump(exclude_defaults=True)), default=repr))
+    described = json.loads(json.dumps(as_data(study), default=brief))
     manifest = Manifest(title=study.title, study=described, cells=[cell.listing for cell in cells])
     with Store.claim(Path(out), manifest) as store:
         results = _run_cells(study, cells, store)
@@ -78,6 +79,10 @@ def _extended(study: Study, cell: Cell, earlier: Record | None, rivals: list[Out
             match.learner, match.adversary, key=cell.options["key"] ^ TUNING_KEY, **run_options, **cell.tune
         )
         match, report = dataclasses.replace(match, learner=tuned.learner), str(tuned)
+        if cell.tune.get("holdout"):
+            report += (
+                f"\nThere the difference was {tuned.difference}. The table also counts the rounds tuned on."
+            )
 
     result = play(cell.job._replace(program=match, seeds=range(first, cell.listing.seeds)), Resources())
     known = {

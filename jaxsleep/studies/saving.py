@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import pydantic
 import tomli_w
 
 from jaxsleep.adversaries.replay import Replay
@@ -41,8 +42,10 @@ def load(path: str | os.PathLike[str], *own_classes: type) -> Any:
     }
 
     def find(name: str) -> catalog.Kind:
+        if name not in kinds and ":" in name:
+            raise InputError(f"The file names a class of your own, {name!r}. Pass it in: load(path, Class).")
         if name not in kinds:
-            raise InputError(f"{unknown('kind', name, kinds)} Pass a class of your own as load(path, Class).")
+            raise unknown("kind", name, kinds)
         return kinds[name]
 
     match list(read_toml(path).values()):
@@ -55,6 +58,8 @@ def as_data(value: Any) -> Any:
     """The value as lists and dicts of plain values. A function in it stays as it is."""
     if isinstance(value, Player):
         return {"kind": catalog.name_of(type(value)), **as_data(value.settings())}
+    if isinstance(value, pydantic.BaseModel):
+        return as_data({name: each for name, each in value if name != "folder"})
     if isinstance(value, dict):
         return {name: as_data(each) for name, each in value.items()}
     return [as_data(each) for each in value] if isinstance(value, list | tuple) else plain(value)

@@ -64,10 +64,10 @@ class Store:
     def _take_stock(self, manifest: Manifest) -> None:
         wanted = {cell.id: cell.seeds for cell in sorted(manifest.cells, key=lambda cell: cell.seeds)}
         files = sorted((self.folder / "cells").glob("[!.]*.npz"))
-        if stray := sum(path.stem not in wanted for path in files):
+        if stray := {path.stem for path in files} - wanted.keys():
             raise InputError(
-                f"{self.folder} holds {stray} result(s) of a different study: its settings, data or code were "
-                "not these. Choose another folder, or remove this one. More seeds or cells may be added."
+                f"{self.folder} holds {len(stray)} result(s) of a different study{self._example(stray)}. Its "
+                "settings, data or code were not these. Choose another folder, or remove this one."
             )
         for path in files:
             try:
@@ -81,6 +81,14 @@ class Store:
                 raise InputError(
                     f"{self.folder} holds results of {stored:,} seeds. Ask for as many, or choose another folder."
                 )
+
+    def _example(self, ids: set[str]) -> str:
+        with contextlib.suppress(OSError, ValueError, StopIteration):
+            earlier = Manifest.parse((path := self.folder / "study.json").read_bytes(), path)
+            return next(
+                f", such as {x.learner!r} against {x.setting!r}" for x in earlier.cells if x.id in ids
+            )
+        return ""
 
     def put(self, name: str, record: Record) -> None:
         with replacing(self.folder / "cells" / f"{name}.npz") as file:

@@ -64,7 +64,7 @@ class Study(pydantic.BaseModel, frozen=True):
     against: Against | None = None
     seconds: pydantic.NonNegativeFloat | None = None
     quick: dict[str, Any] = {}
-    folder: Path = pydantic.Field(Path(), exclude=True)
+    folder: Path = Path()
 
     def __init__(self, /, **settings: Any) -> None:
         for name in settings.keys() - type(self).model_fields.keys():
@@ -84,14 +84,21 @@ class Study(pydantic.BaseModel, frozen=True):
 
         def small(entry: Entry) -> Entry:
             sweep, options = {name: values[:1] for name, values in entry.sweep.items()}, entry.tune_options
-            tune = options is not None and {**options, "steps": 2, "seeds": 256}
+            tune = options is not None and {**options, "steps": 2, "holdout": 0}
             return entry.model_copy(update={"sweep": sweep, "tune": tune})
 
-        settings = dict(self) | {"seeds": min(self.seeds, 16), "checkpoints": 4, "sweep": {}, "seconds": 0.0}
-        if self.rounds or "rounds" in self.sweep:
-            settings["rounds"] = min(self.rounds or 200, 200)
+        settings: dict[str, Any] = dict(self) | {
+            "seeds": min(self.seeds, 16),
+            "checkpoints": 4,
+            "sweep": {},
+            "seconds": 0.0,
+        }
+        lengths = [x for x in [self.rounds, *self.sweep.get("rounds", [])] if isinstance(x, int)]
+        if lengths or any("rounds" in key for key in self.sweep):
+            settings["rounds"] = min([*lengths, 200])
         settings |= {role: list(map(small, getattr(self, role))) for role in ("learners", "adversaries")}
-        return type(self)(**settings | self.quick)
+        settings |= self.quick
+        return type(self)(**{name: x for name, x in settings.items() if name not in settings["sweep"]})
 
 
 def _explain(error: Any) -> str:

@@ -56,7 +56,8 @@ def finish(ax: Axes, title: str, handles: dict[Any, Any]) -> Axes:
     if handles:
         labels = [textwrap.fill(printable(label), 60) for label in handles]
         longest, options = max(map(len, labels)), dict[str, Any](fontsize="small", edgecolor="none")
-        if len(labels) > 5 or longest > 36:  # Inside, it would cover the lines.
+        # Inside, a large legend covers the lines, but only a layout engine makes room for it below.
+        if (len(labels) > 5 or longest > 36) and ax.get_figure(root=True).get_layout_engine():  # type: ignore[union-attr]
             options |= {
                 "loc": "upper center",
                 "bbox_to_anchor": (0.5, -0.17),

@@ -1,10 +1,13 @@
 """A summary's numbers in words, the same in every output."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from jaxsleep.data.wording import counted
 from jaxsleep.game.player import brief
 from jaxsleep.simulation.estimates import Estimate
 from jaxsleep.studies.results import Outcome, StudyResults
@@ -36,7 +39,7 @@ def sections(results: StudyResults) -> Iterator[Section]:
             yield Section(printable(setting), [], [], notes)
             continue
         first, outcomes = played.iloc[0], [results.outcomes[index] for index in played.index]
-        seeds = f"{first.seeds:,.0f} seeds" if first.seeds > 1 else "one seed"
+        seeds = counted(int(first.seeds), "seed")
         header = ["learner", "loss L", "difference", "regret", "L / L*", "bound on L", "rates"]
         rows = [
             [*_row(cell), _rates(each)] for (_, cell), each in zip(played.iterrows(), outcomes, strict=True)
@@ -49,7 +52,9 @@ def sections(results: StudyResults) -> Iterator[Section]:
         for each in outcomes:  # What `tune` said after its table of numbers.
             remarks = ((each.details and each.details.tuning) or "").splitlines()[4:]
             notes += [printable(f"{each.listing.learner}: {remark}") for remark in remarks]
-        yield Section(f"{printable(setting)}: {first.rounds:,.0f} rounds, {seeds}", header, rows, notes)
+        yield Section(
+            f"{printable(setting)}: {counted(int(first.rounds), 'round')}, {seeds}", header, rows, notes
+        )
 
 
 def legend(summary: pd.DataFrame) -> list[str]:
@@ -61,7 +66,9 @@ def legend(summary: pd.DataFrame) -> list[str]:
 
 def _row(cell: pd.Series) -> list[str]:
     bound = (
-        "none" if pd.isna(cell.bound) else f"{cell.bound:,.0f}{' (vacuous)' * (cell.bound >= cell.rounds)}"
+        "none"
+        if pd.isna(cell.bound)
+        else f"{np.ceil(cell.bound):,.0f}{' (vacuous)' * (cell.bound >= cell.rounds)}"
     )
     difference = "" if cell.baseline == cell.learner else _mean(cell, "difference")
     return [
@@ -86,6 +93,6 @@ def _rates(outcome: Outcome) -> str:
     shown = {
         name: value
         for name, value in outcome.details.rates.items()
-        if f"{name.partition('.')[0]}=" not in label and name.count(".") < 2
+        if name.partition(".")[0] not in re.findall(r"(\w+)=", label) and name.count(".") < 2
     }
     return printable(", ".join(f"{name}={brief(value)}" for name, value in shown.items()))

@@ -6,10 +6,12 @@ to first order they change as it does, so one estimator gives every objective's 
 
 import abc
 import dataclasses
+import math
 from typing import ClassVar
 
 import numpy as np
 
+from jaxsleep.game.errors import InputError
 from jaxsleep.tuning.trials import Losses
 
 
@@ -31,8 +33,11 @@ class Objective(abc.ABC):
     @abc.abstractmethod
     def scores(self, losses: Losses) -> np.ndarray: ...
 
-    def remarks(self, losses: Losses) -> list[str]:
-        """What a reader must know about the value of these losses."""
+    def check_runs(self, count: int) -> None:  # noqa: B027
+        """Refuse a number of runs that is too small to estimate it from."""
+
+    def remarks(self, start: Losses, end: Losses) -> list[str]:
+        """What a reader must know about its values before and after a search."""
         return []
 
 
@@ -59,6 +64,13 @@ class Tail(Objective):
     @property
     def name(self) -> str:
         return f"mean {self.measure} of the worst {100 * self.share:.3g}% of runs"
+
+    def check_runs(self, count: int) -> None:
+        if self.share * count < 10:
+            raise InputError(
+                f"A tail of {self.share:g} holds fewer than 10 of {count} runs. Raise the tail, or ask for at "
+                f"least {math.ceil(5 / self.share)} pairs and {math.ceil(10 / self.share)} seeds."
+            )
 
     def scores(self, losses: Losses) -> np.ndarray:
         values = losses.paid - self.alpha * losses.best
@@ -95,10 +107,11 @@ class Ratio(Objective):
         ratio = excess.mean() / best.mean()
         return -(ratio + (excess - ratio * best) / best.mean())
 
-    def remarks(self, losses: Losses) -> list[str]:
-        best = f"Mean L* is {losses.best.mean():,.1f}"
-        if losses.best.mean() >= self.floor:
-            return [f"{best}, against a floor of {self.floor:,.1f}."]
-        return [
-            f"{best}, below its floor of {self.floor:,.1f}, so the ratio is scaled down. Play more rounds."
-        ]
+    def remarks(self, start: Losses, end: Losses) -> list[str]:
+        before, after = start.best.mean(), end.best.mean()
+        notes = [f"Mean L* went from {before:,.1f} to {after:,.1f}, against a floor of {self.floor:,.1f}."]
+        if low := [name for name, best in (("start", before), ("found", after)) if best < self.floor]:
+            notes.append(
+                f"Below the floor the ratio is scaled by (L* / floor)², as it is for: {', '.join(low)}."
+            )
+        return notes + ["Play more rounds."] * bool(after < self.floor)

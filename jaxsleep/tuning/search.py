@@ -74,7 +74,12 @@ class Tuned:
 
 def open_space(match: Match, role: Role, freeze: str | Iterable[str]) -> Space:
     """The role's parameters, less those named in `freeze` and any inside them."""
-    player, frozen = getattr(match, role), [freeze] if isinstance(freeze, str) else list(freeze)
+    player, frozen = (
+        getattr(match, role),
+        list(map(str, freeze))
+        if isinstance(freeze, Iterable) and not isinstance(freeze, str)
+        else [str(freeze)] * bool(freeze),
+    )
     kind, known = type(player).__name__, [parameter.name for parameter in player.declared()]
     for name in frozen:
         if not any(_within(each, name) for each in known):
@@ -103,7 +108,13 @@ def search(
 ) -> Tuned:
     """Search, and judge the outcome on the rounds `judged` of each arena."""
     space, objective, first = problem.space, problem.objective, problem.arenas[0].match
-    whole_number("seeds", seeds, 2, MOST_SEEDS)
+    objective.check_runs(
+        min(whole_number("seeds", seeds, 2, MOST_SEEDS), 2 * whole_number("pairs", pairs, 1))
+    )
+    if optimizer is not None and not hasattr(optimizer, "update"):
+        raise InputError(
+            f"optimizer is {optimizer!r}, but must be an optax optimiser such as optax.adam(0.1)."
+        )
     descent = descend(problem, optimizer, steps, pairs, progress)
     vector, seen, runs = survey(problem, descent.end)
 
@@ -125,7 +136,7 @@ def search(
         after=estimate(sign * end),
         difference=estimate(sign * (end - start)),
         helped=helped,
-        notes=[*seen, *objective.remarks(losses), *inexact, *notes],
+        notes=[*seen, *objective.remarks(before, losses), *inexact, *notes],
         path={axis.name: values for axis, values in space.split(descent.path).items()},
         problem=problem,
         runs=descent.runs + runs + 2 * seeds * len(problem.arenas),

@@ -48,9 +48,7 @@ def survey(problem: Problem, vector: np.ndarray) -> Survey:
             notes.append(f"The optimum lies on a plateau: {name} makes no measurable difference.")
         elif at_end[index].any():
             end = others[2 + np.where(at_end[index], change[index, 2:], np.inf).argmin(), index]
-            notes.append(
-                f"The optimum lies on the boundary: nothing was measurably better than {name}={end:g}."
-            )
+            notes.append(f"The optimum lies on or near the boundary: {name}={end:g} does about as well.")
         elif better[index, :2].any():
             notes.append(f"{name} had not settled. Raise `steps`, or tune again from here.")
         elif flat[index, :2].any():

@@ -52,7 +52,7 @@ class Trial(Program):
         chances = match.learner.at(t).probabilities(carry.standing.learner, turn.round, turn.memo)
         if chances is not None and jnp.shape(chances) != turn.losses.shape:
             raise ContractError(f"{type(match.learner).__name__}.probabilities must give one for each slot.")
-        loss = turn.losses[turn.slot] if chances is None else jnp.sum(chances * turn.losses)
+        loss = turn.losses[turn.slot] if chances is None else jnp.sum(chances * turn.losses) / chances.sum()
         return Course(carry.vector, standing, carry.expected.add(loss))
 
     def report(self, carry: Any) -> PyTree:

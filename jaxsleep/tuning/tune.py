@@ -14,6 +14,7 @@ from jaxsleep.tuning.objectives import Mean, Objective, Tail, Worst
 from jaxsleep.tuning.search import Tuned, open_space, search
 from jaxsleep.tuning.trials import Arena
 
+PAIRS, SEEDS = 128, 2048
 IN_SAMPLE = (
     "The gain is in-sample: these rounds were tuned on. Use holdout=0.25 to judge on the last quarter."
 )
@@ -33,8 +34,8 @@ def tune(
     holdout: int | float = 0,
     optimizer: Any = None,
     steps: int = 64,
-    pairs: int = 128,
-    seeds: int = 2048,
+    pairs: int = PAIRS,
+    seeds: int = SEEDS,
     progress: bool | None = None,
 ) -> Tuned:
     """Tune the learner's parameters from their present values, and check the result on fresh seeds.
@@ -71,7 +72,10 @@ def check_options(
         raise unknown("tuning option", name, goal + effort)
     for name in options.keys() & effort:
         whole_number(name, options[name], 1 + (name == "seeds"), 10**5)
-    _problem(learner, adversary, rounds, 0, None, **{name: options[name] for name in options.keys() & goal})
+    problem, _ = _problem(
+        learner, adversary, rounds, 0, None, **{x: options[x] for x in options.keys() & goal}
+    )
+    problem.objective.check_runs(min(options.get("seeds", SEEDS), 2 * options.get("pairs", PAIRS)))
 
 
 def _problem(

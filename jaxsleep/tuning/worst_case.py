@@ -49,6 +49,8 @@ def worst_case(
     goal: Objective = Inflicted(float(alpha))
     notes = []
     if objective == "ratio":
+        if alpha != 1:
+            raise InputError('alpha is of no use with the ratio. Leave it out, or use objective="regret".')
         theorem = _theorem(match, rounds)
         goal = Ratio(1.0, theorem.additive, max(FLOOR * theorem.additive, 1.0))
         notes.append(f"{theorem.source} allows a ratio of {theorem.alpha:.4g}.")
