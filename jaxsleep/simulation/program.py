@@ -129,9 +129,8 @@ class Block:
 
     def _on_common(self, change: Callable[[Any], Any], carry: PyTree) -> PyTree:
         leaves, structure = jax.tree.flatten(carry)
-        return jax.tree.unflatten(structure, 
-            change(x) if common else x for x, common in zip(leaves, self.common, strict=True)
-        )
+        pairs = zip(leaves, self.common, strict=True)
+        return jax.tree.unflatten(structure, [change(leaf) if common else leaf for leaf, common in pairs])
 
     def advance(
         self, arrays: list[Array], key: Array, seeds: Array, carry: PyTree, stops: Array, count: Array
