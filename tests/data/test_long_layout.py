@@ -159,3 +159,12 @@ def test_any_table_matches_a_pandas_pivot_in_any_row_order(rows, random):
     shuffled = read(random.sample(rows, len(rows)), "loss")
     assert shuffled.losses.tobytes() == table.losses.tobytes()
     assert str(shuffled) == str(table)
+
+
+def test_labels_that_begin_as_plain_numbers_stay_as_typed(tmp_path):
+    labels = [*map(str, range(600)), "007", "7", "1,2"]
+    (file := tmp_path / "ids.csv").write_text(
+        "r,a,p\n" + "".join(f'{t},"{x}",1\n' for t, x in enumerate(labels))
+    )
+    table = js.read_table(file, round="r", action="a", rank="p")
+    assert [table.actions[action] for action in table.entries.ids] == labels

@@ -1,6 +1,7 @@
 """The rows of a text file or a worksheet, gathered into columns."""
 
 import itertools
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from jaxsleep.data.sources.header import HEAD_ROWS, Sheet, choose_columns, find_
 from jaxsleep.data.wording import counted, listed
 from jaxsleep.game.errors import InputError
 
+PLAIN_NUMBERS = re.compile(r"(?:(?:0|[1-9][0-9]{0,8}),)*")
 ROWS_PER_BLOCK = 256  # Few enough to stay in the cache, and to be freed before the garbage collector wakes.
 
 
@@ -58,16 +60,27 @@ def gather(
 
 
 class _Codes:
-    """A column whose values recur, such as labels, kept at four bytes a row."""
+    """A column whose values recur, such as labels, kept at four bytes a row.
+
+    While it holds only plain whole numbers they are their own codes, as looking up one of many ids is slow.
+    """
 
     def __init__(self) -> None:
         self.code_of: dict[Any, int] = defaultdict(itertools.count().__next__)
         self.codes = array("i")
 
     def extend(self, cells: tuple[Any, ...]) -> None:
+        if not self.code_of:
+            text = ",".join(cells) + "," if set(map(type, cells)) == {str} else ""
+            if text.count(",") == len(cells) and PLAIN_NUMBERS.fullmatch(text):
+                self.codes.fromlist([*map(int, cells)])
+                return
+            self.codes = array("i", [self.code_of[str(number)] for number in self.codes])
         self.codes.fromlist([*map(self.code_of.__getitem__, cells)])
 
     def series(self) -> pd.Series:
+        if not self.code_of:
+            return pd.Series(np.asarray(self.codes))
         values = pd.Index([*self.code_of], dtype=object)
         return pd.Series(pd.Categorical.from_codes(np.asarray(self.codes), values))
 
