@@ -17,7 +17,7 @@ from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation.draws import Stream
 from jaxsleep.simulation.lane_rules import Lanes
 from jaxsleep.simulation.lanes import varying_outputs
-from jaxsleep.simulation.program import Block, Program, Skeleton, num_bytes
+from jaxsleep.simulation.program import Block, Program, Skeleton, num_bytes, shape_of
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 LARGEST_BLOCK = 2 * GIB  # Keeps every position in a block's tables within int32.
@@ -82,7 +82,7 @@ def num_cores() -> int:
 
 
 def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
-    given = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape[1:], array.dtype), job.given)
+    given = jax.tree.map(lambda array: shape_of(array).update(shape=array.shape[1:]), job.given)
     carry, report, common = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.enable_x64.value)
     draw_bytes = 4 * sum(job.program.draw_counts().values())
     common_bytes = num_bytes(list(itertools.compress(jax.tree.leaves(carry), common)))

@@ -61,11 +61,11 @@ class Skeleton:
         leaves, structure = jax.tree.flatten(tree)
         numeric = [eqx.is_array(leaf) or isinstance(leaf, float) for leaf in leaves]
         marked = (
-            _shape_of(leaf) if is_array else leaf for leaf, is_array in zip(leaves, numeric, strict=True)
+            shape_of(leaf) if is_array else leaf for leaf, is_array in zip(leaves, numeric, strict=True)
         )
         arrays = [leaf for leaf, is_array in zip(leaves, numeric, strict=True) if is_array]
         # JAX caches its own conversion of a NumPy array, even across a change of precision.
-        arrays = [a if isinstance(a, Array) else np.asarray(a, _shape_of(a).dtype) for a in arrays]
+        arrays = [a if isinstance(a, Array) else np.asarray(a, shape_of(a).dtype) for a in arrays]
         return cls(structure, tuple(marked)), arrays
 
     @classmethod
@@ -83,7 +83,7 @@ class Skeleton:
         return jax.tree.unflatten(self.structure, leaves)
 
 
-def _shape_of(leaf: Any) -> jax.ShapeDtypeStruct:
+def shape_of(leaf: Any) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(
         np.shape(leaf), jax.dtypes.canonicalize_dtype(getattr(leaf, "dtype", float), True)
     )
