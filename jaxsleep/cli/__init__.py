@@ -1,7 +1,9 @@
 """The `jaxsleep` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
+import io
 import os
 import platform
+import sys
 from collections.abc import Callable
 
 import platformdirs
@@ -27,8 +29,10 @@ for name, command in COMMANDS.items():
 
 
 @app.callback()
-def keep_compiled_code() -> None:
+def set_up() -> None:
     """Simulate adversarial online learning with sleeping actions."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Output that is redirected on Windows may lack ± or η.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # A cluster's machines share a home folder, but not always an instruction set.
     folder = platformdirs.user_cache_path("jaxsleep") / platform.node()
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))

@@ -105,5 +105,5 @@ def _look_alikes(labels: Sequence[str]) -> list[str]:
 
 def _winner_counts(entries: Entries) -> str:
     winners = np.bincount(entries.rounds[entries.losses == 0], minlength=entries.shape[0])
-    none, one, two, more = np.bincount(np.minimum(winners, 3), minlength=4)
+    none, one, two, more = np.bincount(np.minimum(winners, 3), minlength=4).tolist()
     return f"none in {counted(none, 'round')}, one in {one:,}, two in {two:,}, more in {more:,}"

@@ -88,7 +88,7 @@ def margin_of_mean(values: np.ndarray) -> Any:
 
 def ratio_of_means(numerator: Any, denominator: Interval) -> Estimate:
     """mean(numerator) / mean(denominator), with a margin by the delta method."""
-    top, ratios, margins = np.asarray(numerator, float), [], [np.nan]
+    top, ratios, margins = np.asarray(numerator, float), list[Any](), [np.nan]
     for limit in denominator.upper, denominator.lower:
         bottom = np.asarray(limit, float)
         if bottom.mean() > 0:

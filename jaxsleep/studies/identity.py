@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import Literal
 
 from jaxsleep.adversaries.replay import Replay
 from jaxsleep.game.digest import digest
@@ -40,6 +43,16 @@ def _own_code(match: Match, rounds: int) -> list[Any]:
 
     draws = {stream: jnp.zeros(count) for stream, count in match.draw_counts().items()}
     traced = jax.jit(one_round).trace(arrays, jax.random.key(0), 0, draws)
-    # The lowered text spells out the constants inside nested calls, too.
     stated = repr(stated_guarantees(match.learner, match.adversary.game, rounds))
-    return [traced.lower().as_text(), [jnp.asarray(constant) for constant in traced.jaxpr.consts], stated]
+    return [traced.lower().as_text(), list(_constants(traced.jaxpr)), stated]
+
+
+def _constants(jaxpr: Any) -> Iterator[np.ndarray]:
+    """The arrays that the code closes over at any depth, which its text may leave out."""
+    literals = [each.val for step in jaxpr.eqns for each in step.invars if isinstance(each, Literal)]
+    for value in [*getattr(jaxpr, "consts", []), *literals]:
+        is_key = isinstance(value, jax.Array) and jnp.issubdtype(value.dtype, jax.dtypes.prng_key)
+        yield np.asarray(jax.random.key_data(value) if is_key else value)
+    for inner in jax.tree.leaves([step.params for step in jaxpr.eqns]):
+        if hasattr(inner, "eqns"):
+            yield from _constants(inner)
