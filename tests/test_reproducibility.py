@@ -108,7 +108,8 @@ def test_the_generator_is_threefry():
 
 def test_no_two_seeds_or_streams_share_draws():
     keys = [draws.stream_keys(draws.key_words(0), stream, jnp.arange(10**5)) for stream in draws.Stream]
-    numbers = np.concatenate([draws.uniforms(each, jnp.arange(2), 2).reshape(4, -1) for each in keys], axis=1)
+    rounds, indices = np.indices((2, 2)).reshape(2, 4, 1)
+    numbers = np.concatenate([draws.uniform(each, rounds, indices) for each in keys], axis=1)
     assert np.unique(numbers, axis=1).shape[1] == len(keys) * 10**5
     assert 0 < numbers.min() < numbers.max() < 1
     assert stats.kstest(numbers.ravel(), "uniform").pvalue > 1e-3

@@ -49,9 +49,8 @@ def test_each_round_costs_what_the_reference_pays(learner, make_reference):
     }
     result = js.simulate(learner, drill.replace(losses=losses), **options)
     keys = draws.stream_keys(draws.key_words(0), draws.Stream.LEARNER, jnp.arange(2))
-    numbers = np.asarray(
-        draws.uniforms(keys, jnp.arange(ROUNDS), result.learner.num_draws(drill.game)), float
-    )
+    rounds, indices = np.ogrid[:ROUNDS, : result.learner.num_draws(drill.game)]
+    numbers = np.asarray(draws.uniform(keys, rounds[..., None], indices[..., None]), float)
     for seed in range(2):
         rival, paid = make_reference(), []
         for t in range(ROUNDS):

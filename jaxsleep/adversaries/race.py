@@ -77,9 +77,9 @@ def uniform_field(num_actions: int, draws: Array) -> Array:
     # Each pick counts among the actions still free, so it steps over every earlier pick that it reaches.
     def step_over(ids: Array, earlier: tuple[Array, Array]) -> tuple[Array, None]:
         slot, pick = earlier
-        return ids + ((slots > slot) & (ids >= pick)), None
+        return ids + (ids > pick + jnp.where(slots > slot, -1, num_actions)), None
 
-    return lax.scan(step_over, picks, (slots, picks), reverse=True, unroll=16)[0]
+    return lax.scan(step_over, picks, (slots, picks), reverse=True, unroll=8)[0]
 
 
 def top_slots(scores: Array, round: Round, count: Array | int) -> Array:

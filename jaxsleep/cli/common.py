@@ -2,15 +2,35 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from jaxsleep.game.errors import JaxsleepError
+from jaxsleep.game.errors import InputError, JaxsleepError
 
 
 def option(help: str, metavar: str | None = None) -> Any:
     return typer.Option(help=help, metavar=metavar)
+
+
+Distributed = Annotated[
+    bool, typer.Option("--distributed", help="Share the seeds with the other tasks of a Slurm or MPI job.")
+]
+
+
+def join(distributed: bool) -> bool:
+    """Join the job's other processes, if there are any. Returns whether this one writes and prints."""
+    if not distributed:
+        return True
+    import jax
+
+    try:
+        jax.distributed.initialize()
+    except (ValueError, RuntimeError) as error:
+        raise InputError(
+            f"--distributed found no job to join ({str(error).splitlines()[0]}) Start it with srun or mpirun."
+        ) from None
+    return jax.process_index() == 0
 
 
 def with_plain_errors(command: Callable[..., None]) -> Callable[..., None]:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import jaxsleep as js
-from jaxsleep.cli.common import option
+from jaxsleep.cli.common import Distributed, join, option
 
 
 def run(
@@ -17,19 +17,22 @@ def run(
     ] = None,
     seeds: Annotated[int | None, option("Take the place of the study's number of seeds.")] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Run a small trial of the study.")] = False,
+    distributed: Distributed = False,
 ) -> None:
     """Run a study, or take it up where it stopped."""
+    leads = join(distributed)
     chosen = {} if seeds is None else {"seeds": seeds}
     asked = js.Study.from_file(study, **chosen)
     asked = asked.quickly().model_copy(update=chosen) if quick else asked
     out = out or Path("results", study.stem + "-quick" * quick)
     try:
-        typer.echo(js.run_study(asked, out))
+        results = js.run_study(asked, out)
     except (KeyboardInterrupt, OSError):
         if Path(out, "study.json").exists():
             typer.echo("Stopped. The same command takes the study up again.", err=True)
         raise
-    typer.echo(f"The tables, plots and report.html are in {out}")
+    if leads:
+        typer.echo(f"{results}\nThe tables, plots and report.html are in {out}")
 
 
 def new(study: Annotated[Path, typer.Argument(help="The file to create.")] = Path("study.toml")) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import jaxsleep as js
-from jaxsleep.cli.common import option
+from jaxsleep.cli.common import Distributed, join, option
 
 Learner = Annotated[str, typer.Argument(help="Such as EXP3 or 'EXP3(gamma=0.1)'.")]
 Rounds = Annotated[int | None, option("T; by default a table's length.")]
@@ -38,6 +38,7 @@ def tune(
     steps: Steps = 64,
     key: Key = 0,
     out: Out = None,
+    distributed: Distributed = False,
 ) -> None:
     """Tune a learner's rates, and check them on fresh seeds."""
     goal: dict[str, Any] = {
@@ -47,7 +48,16 @@ def tune(
         "holdout": int(holdout) if holdout.is_integer() else holdout,
     }
     _search(
-        js.tune, learner, adversaries, out, rounds=rounds, freeze=freeze or (), steps=steps, key=key, **goal
+        js.tune,
+        learner,
+        adversaries,
+        out,
+        distributed,
+        rounds=rounds,
+        freeze=freeze or (),
+        steps=steps,
+        key=key,
+        **goal,
     )
 
 
@@ -61,6 +71,7 @@ def worst_case(
     steps: Steps = 100,
     key: Key = 0,
     out: Out = None,
+    distributed: Distributed = False,
 ) -> None:
     """Search an adversary's parameters for what hurts a learner most."""
     goal: dict[str, Any] = {"objective": objective, "alpha": alpha}
@@ -69,6 +80,7 @@ def worst_case(
         learner,
         [adversary],
         out,
+        distributed,
         rounds=rounds,
         freeze=freeze or (),
         steps=steps,
@@ -78,22 +90,35 @@ def worst_case(
 
 
 def _search(
-    search: Callable[..., Any], learner: str, adversaries: list[str], out: Path | None, **options: Any
+    search: Callable[..., Any],
+    learner: str,
+    adversaries: list[str],
+    out: Path | None,
+    distributed: bool,
+    **options: Any,
 ) -> None:
+    from jaxsleep.simulation.cluster import in_step
     from jaxsleep.studies.catalog import parse_entry
     from jaxsleep.studies.cells import contestants
 
-    if out and out.exists() and any(out.iterdir()):
-        raise js.InputError(f"{out} is not empty. Choose a new folder.")
+    leads = join(distributed)
     study = js.Study(learners=[parse_entry(learner)], adversaries=list(map(parse_entry, adversaries)))
     (player, *_), family = (
         [each.player for each in contestants(study, role)] for role in ("learner", "adversary")
     )
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-    typer.echo(found := search(player, family if search is js.tune else family[0], **options))
+    in_step(lambda: _make_new(out) if out and leads else None)
+    found = search(player, family if search is js.tune else family[0], **options)
+    if not leads:
+        return
+    typer.echo(found)
     if out:
         from jaxsleep.studies.reports import write_tuning
 
         write_tuning(found, out)
         typer.echo(f"What was found is in {out}")
+
+
+def _make_new(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise js.InputError(f"{folder} is not empty. Choose a new folder.")
+    folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,7 @@
 
 import chex
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 FAN_OUT = 16
 
@@ -21,21 +21,26 @@ def _locate(weights: Array, position: Array) -> tuple[Array, Array]:
     """The index whose share of (0, 1) holds `position`, and the relative position inside that share."""
     if len(weights) > FAN_OUT:
         # Choose a group and then a member, so that the compiled code stays short at any length.
-        padded = jnp.pad(weights, (0, -len(weights) % FAN_OUT))
-        group, position = _locate(padded.reshape(-1, FAN_OUT).sum(axis=1), position)
-        member, position = _locate(padded[FAN_OUT * jnp.maximum(group, 0) + jnp.arange(FAN_OUT)], position)
-        return jnp.where(group < 0, -1, FAN_OUT * group + member), position
+        size = _group_size(len(weights))
+        groups = jnp.pad(weights, (0, -len(weights) % size)).reshape(-1, size)
+        group, position = _locate(groups.sum(axis=1), position)
+        members = lax.dynamic_index_in_dim(groups, group, keepdims=False, allow_negative_indices=False)
+        member, position = _locate(members, position)
+        return jnp.where(group < 0, -1, size * group + member), position
 
     total = weights.sum()
-    target = position * total
-    index, start, width, below = jnp.array(-1), total, total, jnp.zeros_like(total)
-    for candidate, weight in enumerate(weights):
-        reached = (weight > 0) & (below <= target)
-        index = jnp.where(reached, candidate, index)
-        start, width = jnp.where(reached, below, start), jnp.where(reached, weight, width)
-        below += weight
-    margin = jnp.finfo(total.dtype).eps
-    return jnp.where(total < jnp.inf, index, -1), jnp.clip((target - start) / width, margin, 1 - margin)
+    index, left = jnp.array(-1), (target := position * total)
+    for candidate, weight in enumerate(jnp.unstack(weights)):
+        index, left = jnp.where((weight > 0) & (left >= 0), candidate, index), left - weight
+    start, margin = jnp.where(jnp.arange(len(weights)) < index, weights, 0).sum(), jnp.finfo(total.dtype).eps
+    return jnp.where(total < jnp.inf, index, -1), jnp.clip(
+        (target - start) / weights[index], margin, 1 - margin
+    )
+
+
+def _group_size(count: int) -> int:
+    """The size that leaves the fewest groups, members and padding to handle."""
+    return min(range(2, FAN_OUT + 1), key=lambda size: count / size + size + -count % size)
 
 
 def sample_uniform(count: Array | int, draw: Array) -> Array:

@@ -32,8 +32,18 @@ class Sum(NamedTuple):
 
     def add(self, amount: ArrayLike) -> "Sum":
         owed = amount + self.low
-        high = self.high + owed
-        return Sum(high, owed - (high - self.high))
+        taken = (self.high + owed) - self.high
+        return Sum(self.high + taken, owed - taken)
+
+    def add_at(self, index: Array, amount: Array) -> "Sum":
+        """`add`, for the entries at distinct indices."""
+        changed = Sum(self.high[index], self.low[index]).add(amount)
+        return Sum(
+            *(
+                old.at[index].set(new, mode="promise_in_bounds")
+                for old, new in zip(self, changed, strict=True)
+            )
+        )
 
     def minus(self, other: "Sum", times: ArrayLike = 1.0) -> Array:
         """`self - times × other`, to the precision of the difference."""
@@ -85,11 +95,8 @@ class Ledger(NamedTuple):
         settled = self._replace(amounts=jnp.zeros_like(self.amounts))
         if self.low is None:
             return settled._replace(totals=self.totals.at[cells].add(self.amounts, mode="promise_in_bounds"))
-        high, low = Sum(self.totals[cells], self.low[cells]).add(self.amounts)
-        return settled._replace(
-            totals=self.totals.at[cells].set(high, mode="promise_in_bounds"),
-            low=self.low.at[cells].set(low, mode="promise_in_bounds"),
-        )
+        high, low = Sum(self.totals, self.low).add_at(cells, self.amounts)
+        return settled._replace(totals=high, low=low)
 
     def charge(self, round: Round, amounts: Array) -> "Ledger":
         """`post`, for a ledger with a cell for each action: `[K]` amounts, of which the padding's are dropped."""

@@ -17,7 +17,6 @@ from jaxsleep.learners.weights import (
     exp4_regret,
     exponential_weights,
     importance_weighted,
-    loss_estimates,
     oblivious,
     with_exploration,
 )
@@ -81,7 +80,7 @@ class EXP3(HedgeOnEstimates):
         return sample(q, draws[0]), q
 
     def update(self, state: Sum, round: Round, feedback: Feedback, memo: Array) -> Sum:
-        return state.add(loss_estimates(feedback, memo))
+        return state.add_at(feedback.slot, importance_weighted(feedback.loss, memo[feedback.slot]))
 
     def probabilities(self, state: Sum, round: Round, memo: Array) -> Array:
         return memo

@@ -1,8 +1,8 @@
-"""Run a job from Python: blocks of seeds on every core or device, in calls short enough to interrupt."""
+"""Run a job in this process: blocks of seeds on every core or device, in calls short enough to interrupt."""
 
+import collections
 import concurrent.futures
-import queue
-import threading
+import contextlib
 import time
 from collections.abc import Callable
 from typing import Any
@@ -21,68 +21,74 @@ from jaxsleep.simulation.progress import progress_bar
 
 def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> tuple[PyTree, PyTree]:
     """The reports as `[seeds, stops, ...]`, and the last carries as `[seeds, ...]` if they are to be kept."""
-    offsets = range(0, len(job.seeds), plan.block.lanes.width)
-    workers = resources.workers()[: len(offsets)]
-    run, idle = _Run(job, plan, arrays, set(workers)), queue.SimpleQueue[Any]()
-    for device in workers:
-        idle.put(device)
-
-    def work(offset: int) -> None:
-        device = idle.get()
-        try:
-            with jax.enable_x64(run.x64):  # Threads do not inherit the caller's setting.
-                run.play_block(offset, device, advance_bar)
-        finally:
-            idle.put(device)
-
+    run = _Run(job, plan, arrays, resources)
     total = len(job.seeds) * int(job.stops[-1] - job.stops[0])
     with (
         progress_bar(total, "rounds", resources.progress) as advance_bar,
-        concurrent.futures.ThreadPoolExecutor(len(workers)) as pool,
+        concurrent.futures.ThreadPoolExecutor(max(len(run.workers), 1)) as pool,
     ):
         try:
-            list(pool.map(work, offsets))
+            concurrent.futures.wait([pool.submit(run.work, device, advance_bar) for device in run.workers])
         finally:
-            run.cancelled.set()
-    return run.reports, run.carries
+            run.wanted = 0
+    if run.errors:
+        raise run.errors[min(run.errors)]
+    return jax.tree.map(lambda array: np.moveaxis(array, -1, 0), (run.reports, run.carries))
+
+
+def job_name(job: Job, plan: Plan, arrays: list[Any]) -> str:
+    """Equal in any process for jobs with the same inputs."""
+    kind = type(job.program).__name__, str(plan.carry), str(plan.report)
+    return digest(kind, arrays, job.key, np.asarray(job.seeds), job.stops, job.given, job.carry)
 
 
 class _Run:
-    """What the threads of one job share. Each block fills its own rows of `reports` and `carries`."""
+    """What the threads of one job share. Each block fills its own seeds, the last axis, of `reports` and `carries`."""
 
-    def __init__(self, job: Job, plan: Plan, arrays: list[Any], devices: set[Any]) -> None:
-        self.job, self.plan, self.x64, self.cancelled = job, plan, jax.enable_x64.value, threading.Event()
+    def __init__(self, job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> None:
+        self.job, self.plan, self.block, self.x64 = job, plan, plan.block, jax.enable_x64.value
         self.seeds = np.asarray(job.seeds, jax.dtypes.canonicalize_dtype(int))
+        self.waiting = collections.deque(range(0, len(job.seeds), plan.block.lanes.width))
+        self.workers = resources.workers()[: len(self.waiting)]
+        self.wanted, self.errors = len(job.seeds), dict[int, BaseException]()
         self.reports = _empty(plan.report, len(job.seeds), len(job.stops) - 1)
         self.carries = _empty(plan.carry, len(job.seeds)) if job.keep_carry else None
-        given = Skeleton.of_shapes(plan.given)
-        self.kernels = {device: compile_block(plan.block, given, device, self.x64) for device in devices}
-        self.inputs = {device: jax.device_put((arrays, job.key), device) for device in devices}
+        shapes = Skeleton.of_shapes(plan.given), Skeleton.of_shapes(plan.carry)
+        self.kernels = {
+            device: compile_block(plan.block, *shapes, device, self.x64) for device in set(self.workers)
+        }
+        self.inputs = {device: jax.device_put((arrays, job.key), device) for device in self.kernels}
         self.journal = journal.current.get()
-        kind = type(job.program).__name__, str(plan.carry), str(plan.report), plan.block.lanes.width
-        self.name = self.journal and digest(
-            kind, arrays, job.key, self.seeds, job.stops, job.given, job.carry
-        )
+        self.name = self.journal and f"{job_name(job, plan, arrays)}-{plan.block.lanes.width}"
 
-    def play_block(self, offset: int, device: Any, advance_bar: Callable[[int], Any]) -> None:
-        job, block, kernel, name = self.job, self.plan.block, self.kernels[device], f"{self.name}-{offset}"
+    def work(self, device: Any, advance_bar: Callable[[int], Any]) -> None:
+        """Play blocks on the device until none is waiting."""
+        spare = None
+        with jax.enable_x64(self.x64), contextlib.suppress(IndexError):  # Threads do not inherit the setting.
+            while (offset := self.waiting.popleft()) < self.wanted:
+                try:
+                    spare = self._play_block(offset, device, spare, advance_bar)
+                except BaseException as error:
+                    # Earlier blocks play on, so that the error that is raised does not depend on timing.
+                    self.errors[offset], self.wanted = error, min(offset, self.wanted)
+
+    def _play_block(
+        self, offset: int, device: Any, spare: PyTree, advance_bar: Callable[[int], Any]
+    ) -> PyTree:
+        job, block, kernel, name = self.job, self.block, self.kernels[device], f"{self.name}-{offset}"
         rows = slice(offset, min(offset + block.lanes.width, len(self.seeds)))
-        size, reports = rows.stop - offset, [leaf[rows] for leaf in jax.tree.leaves(self.reports)]
-        seeds, given, carry = _to_lanes((self.seeds, job.given, job.carry), rows, block.lanes.width)
-        t, common, carry = int(job.stops[0]), (*self.inputs[device], seeds), carry and block.narrow(carry)
-        if self.journal and (kept := self.journal.recall(name)):
-            t, carry = int(kept[0]), kept[1 + len(reports) :] or None
-            carry = carry and jax.tree.unflatten(jax.tree.structure(self.plan.carry), carry)
-            for own, earlier in zip(reports, kept[1:], strict=False):
-                own[:] = earlier
-            advance_bar(size * int(t - job.stops[0]))
+        size, reports = rows.stop - offset, [leaf[..., rows] for leaf in jax.tree.leaves(self.reports)]
+        seeds, given, resumed = _to_lanes((self.seeds, job.given, job.carry), rows, block.lanes.width)
+        common = *self.inputs[device], seeds
+        t, carry = self._recall(name, reports) or (int(job.stops[0]), resumed and block.narrow(resumed))
+        advance_bar(size * int(t - job.stops[0]))
         if carry is not None:
             carry = jax.device_put(carry, device, may_alias=False)
         elif t < job.stops[-1]:
-            carry = kernel.start(*common, given)
+            carry = kernel.start(kernel.blank_carry() if spare is None else spare, *common, given)
 
-        while t < job.stops[-1] and not self.cancelled.is_set():
-            done = int(np.searchsorted(job.stops, t, "right")) - 1
+        while t < job.stops[-1] and offset < self.wanted:
+            done = int(job.stops.searchsorted(t, "right")) - 1
             stops, count = _next_stops(t, job.stops[done + 1 :], kernel.pace, block.num_stops)
             padded, started = np.zeros(block.num_stops + 1, seeds.dtype), time.perf_counter()
             padded[: len(stops)] = stops
@@ -92,20 +98,35 @@ class _Run:
             if faults.min() != NO_FAULT:
                 raise job.program.explain(int(seeds[faults.argmin()]), int(faults.min()))
             for own, new in zip(reports, jax.tree.leaves(reported), strict=True):
-                own[:, done : done + count] = np.moveaxis(np.asarray(new)[:count, ..., :size], -1, 0)
-            if self.journal and self.journal.is_due(name, finished := t == job.stops[-1]):
-                needed = [] if finished and not job.keep_carry else jax.tree.leaves(carry)
-                self.journal.keep(name, [np.array(t), *reports, *map(np.array, needed)])
+                own[done : done + count] = np.asarray(new)[:count, ..., :size]
+            self._note(name, t, reports, carry)
             advance_bar(size * played)
         if job.keep_carry:
             for own, new, shared in zip(
                 *map(jax.tree.leaves, (self.carries, carry)), block.common, strict=True
             ):
-                own[rows] = new if shared else np.moveaxis(np.asarray(new)[..., :size], -1, 0)
+                own[..., rows] = np.asarray(new)[..., None] if shared else np.asarray(new)[..., :size]
+        return carry
+
+    def _recall(self, name: str, reports: list[np.ndarray]) -> tuple[int, PyTree] | None:
+        """The round and carry at which the journal last saw a block, if it did. Fills in its reports."""
+        if not (self.journal and (kept := self.journal.recall(name))):
+            return None
+        for own, earlier in zip(reports, kept[1:], strict=False):
+            own[:] = earlier
+        leaves = kept[1 + len(reports) :]
+        return int(kept[0]), jax.tree.unflatten(
+            jax.tree.structure(self.plan.carry), leaves
+        ) if leaves else None
+
+    def _note(self, name: str, t: int, reports: list[np.ndarray], carry: PyTree) -> None:
+        if self.journal and self.journal.is_due(name, finished := t == self.job.stops[-1]):
+            needed = [] if finished and not self.job.keep_carry else jax.tree.leaves(carry)
+            self.journal.keep(name, [np.array(t), *reports, *map(np.array, needed)])
 
 
-def _empty(shapes: PyTree, *leading: int) -> PyTree:
-    return jax.tree.map(lambda shape: np.zeros((*leading, *shape.shape), shape.dtype), shapes)
+def _empty(shapes: PyTree, seeds: int, *leading: int) -> PyTree:
+    return jax.tree.map(lambda shape: np.zeros((*leading, *shape.shape, seeds), shape.dtype), shapes)
 
 
 def _next_stops(t: int, checkpoints: np.ndarray, pace: int, most: int) -> tuple[list[int], int]:

@@ -1,12 +1,13 @@
 """Random numbers as a function of (key, stream, seed, round) alone."""
 
 import enum
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxsleep.game.errors import InputError
 from jaxsleep.game.parameters import whole_number
@@ -57,10 +58,27 @@ def stream_keys(key: Array, stream: Stream, seeds: Array) -> Words:
     return threefry((key[0], key[1]), (jnp.uint32(stream), seeds.astype(jnp.uint32)))
 
 
-def uniforms(keys: Words, rounds: Array, count: int) -> Array:
-    """`[rounds, count, seeds]` uniform numbers, each the midpoint of an interval, so never 0 or 1."""
-    counter = rounds.astype(jnp.uint32)[:, None, None], jnp.arange(count, dtype=jnp.uint32)[:, None]
-    x, y = threefry(keys, counter)
+def uniform(keys: Words, t: Array, index: Array) -> Array:
+    """Round `t`'s draw at `index`. It is the midpoint of an interval, so never 0 or 1."""
+    t, index = t.astype(jnp.uint32), index.astype(jnp.uint32)
     if not jax.enable_x64.value:
-        return ((x >> 9).astype(jnp.int32).astype(float) + 0.5) * 2.0**-23
+        even, odd = threefry(keys, (t >> 1, index))
+        return _midpoint(jnp.where(t & 1, odd, even))
+    x, y = threefry(keys, (t, index))
     return (x.astype(float) + ((y >> 12).astype(float) + 0.5) * 2.0**-20) * 2.0**-32
+
+
+def draw_chunk(keys: Words, first: Array, rounds: int, count: int, store: Callable[[Array], Array]) -> Array:
+    """`uniform` as `[rounds, count, seeds]`, from an even round `first` and for an even number of rounds."""
+    indices = jnp.arange(count, dtype=jnp.uint32)[:, None]
+    if jax.enable_x64.value or not count:
+        return uniform(keys, (first + jnp.arange(rounds))[:, None, None], indices)
+    pairs = (first // 2 + jnp.arange(rounds // 2)).astype(jnp.uint32)
+    # A kernel has one output. As a complex number it holds both of Threefry's words, which halves the work.
+    both = store(lax.complex(*map(_midpoint, threefry(keys, (pairs[:, None, None], indices)))))
+    flat = store(both.reshape(len(pairs), -1))
+    return store(jnp.stack([flat.real, flat.imag], axis=1)).reshape(rounds, count, -1)
+
+
+def _midpoint(word: Array) -> Array:
+    return lax.bitcast_convert_type((word >> 9) | 0x3F800000, jnp.float32) - (1 - 2.0**-24)

@@ -14,7 +14,7 @@ from jax.interpreters import batching
 
 from jaxsleep.game.errors import InputError
 from jaxsleep.game.rounds import PyTree
-from jaxsleep.simulation.dispatch import dispatch
+from jaxsleep.simulation.cluster import dispatch_everywhere
 from jaxsleep.simulation.plan import Job, Resources, make_plan
 from jaxsleep.simulation.program import NO_FAULT, Block, Skeleton
 
@@ -31,20 +31,21 @@ def run(job: Job, resources: Resources) -> tuple[PyTree, PyTree]:
     inputs = arrays, job.key, job.given, job.carry
     leaves, structure = jax.tree.flatten(inputs)
     if not is_traced(leaves):
-        return dispatch(job, plan, arrays, resources)
+        return dispatch_everywhere(job, plan, arrays, resources)
 
     leaves = [_not_differentiable(leaf) if isinstance(leaf, jax.core.Tracer) else leaf for leaf in leaves]
     if is_traced(None):
-        block = dataclasses.replace(
-            plan.block, lanes=plan.block.lanes._replace(staged=True), num_stops=len(job.stops) - 1
-        )
-        return _run_staged(
-            block, job.keep_carry, np.asarray(job.seeds), job.stops, *jax.tree.unflatten(structure, leaves)
-        )
+        block = dataclasses.replace(plan.block, num_stops=len(job.stops) - 1)
+        # Unasked, a mesh could clash with where the caller has put its own arrays.
+        devices = tuple(dict.fromkeys(resources.workers())) if resources.devices else ()
+        inputs = jax.tree.unflatten(structure, leaves)
+        return _run_staged(block, job.keep_carry, devices, np.asarray(job.seeds), job.stops, *inputs)
 
     def run_point(*leaves: Any) -> list[Any]:
         arrays, key, given, carry = jax.tree.unflatten(structure, leaves)
-        outputs = dispatch(job._replace(key=key, given=given, carry=carry), plan, arrays, resources)
+        outputs = dispatch_everywhere(
+            job._replace(key=key, given=given, carry=carry), plan, arrays, resources
+        )
         return [jnp.asarray(output) for output in jax.tree.leaves(outputs)]
 
     outputs = jax.tree.structure((plan.report, plan.carry if job.keep_carry else None))
@@ -71,8 +72,10 @@ def _run_each_point(axis: Any, leaves: list[Any], axes: list[int | None], *, run
 batching.fancy_primitive_batchers[_grid_point] = _run_each_point
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _run_staged(block: Block, keep_carry: bool, seeds: Array, stops: Array, *inputs: PyTree) -> tuple:
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _run_staged(
+    block: Block, keep_carry: bool, devices: tuple, seeds: Array, stops: Array, *inputs: PyTree
+) -> tuple:
     # One point of a grid at a time, so that a block stays the size that was planned.
     @jax.custom_batching.sequential_vmap
     def run_point(
@@ -91,7 +94,7 @@ def _run_staged(block: Block, keep_carry: bool, seeds: Array, stops: Array, *inp
                 (reports, block.widen(end) if keep_carry else None, faults),
             )
 
-        blocks = lax.map(play_block, jnp.arange(0, len(seeds), block.lanes.width))
+        blocks = _map_on(devices, play_block, jnp.arange(0, len(seeds), block.lanes.width))
         return jax.tree.map(lambda array: lax.collapse(array, 0, 2)[: len(seeds)], blocks)
 
     def report_fault(seed: np.ndarray, fault: np.ndarray) -> None:
@@ -101,6 +104,17 @@ def _run_staged(block: Block, keep_carry: bool, seeds: Array, stops: Array, *inp
     reports, carries, faults = run_point(seeds, stops, *inputs)
     jax.debug.callback(report_fault, seeds[faults.argmin()], faults.min())
     return reports, carries
+
+
+def _map_on(devices: tuple, function: Callable[[Array], PyTree], items: Array) -> PyTree:
+    """`lax.map`, with an equal share of the items on each device. The last item is repeated to make them equal."""
+    if len(devices) < 2:
+        return lax.map(function, items)
+    mesh, spec = jax.sharding.Mesh(devices, "seeds"), jax.P("seeds")
+    spread = jax.shard_map(
+        lambda own: lax.map(function, own), mesh=mesh, in_specs=spec, out_specs=spec, check_vma=False
+    )
+    return spread(jnp.pad(items, (0, -len(items) % len(devices)), mode="edge"))
 
 
 @jax.custom_jvp

@@ -1,5 +1,6 @@
 """A block compiled for one device."""
 
+import concurrent.futures
 import dataclasses
 import functools
 import math
@@ -15,20 +16,30 @@ from jaxsleep.simulation.program import Block, Skeleton, num_bytes
 SECONDS_A_CALL = 0.2
 CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
-    # Blocks already occupy every core. The barriers that `vmap_lanes` places must last until fusion, and a
-    # loop that is hoisted into one kernel cannot hold them.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,cse_barrier_expander,small-while-loop-hoisting",
+    # Blocks already occupy every core, and `fusion` chooses which loops are compiled whole.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner,small-while-loop-hoisting",
+    "xla_cpu_copy_insertion_use_region_analysis": True,
 }
 
 
 @dataclasses.dataclass
 class Kernel:
-    """A block compiled for one device, and how many rounds it has been seen to play in a short call."""
+    """A block compiled for one device, and how many rounds it has been seen to play in a short call.
+
+    Attributes:
+        start: `Block.start`, which also takes a spare carry to write over. Fresh memory is slow to touch.
+    """
 
     start: Callable
     advance: Callable
+    carry: PyTree
     pace: int
     quickest: float = math.inf
+
+    def blank_carry(self) -> PyTree:
+        return jax.tree.map(
+            lambda s: jax.device_put(np.zeros(s.shape, s.dtype), s.sharding, may_alias=False), self.carry
+        )
 
     def note_call(self, rounds: int, seconds: float) -> None:
         # With a very large state even one round is a slow call, so aim for a few times that.
@@ -38,7 +49,7 @@ class Kernel:
 
 
 @functools.lru_cache(maxsize=128)
-def compile_block(block: Block, given: Skeleton, device: Any, x64: bool) -> Kernel:
+def compile_block(block: Block, given: Skeleton, one_carry: Skeleton, device: Any, x64: bool) -> Kernel:
     def on_device(shapes: PyTree, *lanes: int) -> PyTree:
         place = jax.sharding.make_single_device_sharding(device)
         return jax.tree.map(
@@ -51,9 +62,12 @@ def compile_block(block: Block, given: Skeleton, device: Any, x64: bool) -> Kern
     )
     common = on_device(block.skeleton.shapes), key, on_device(index, block.lanes.width)
     jit = functools.partial(jax.jit, compiler_options=CPU_OPTIONS if device.platform == "cpu" else None)
-    start = jit(block.start, keep_unused=True).lower(
-        *common, on_device(given.fill(given.shapes), block.lanes.width)
+    inputs = *common, on_device(given.fill(given.shapes), block.lanes.width)
+    carry = on_device(
+        jax.eval_shape(block.narrow, on_device(one_carry.fill(one_carry.shapes), block.lanes.width))
     )
-    carry = on_device(start.out_info)
-    advance = jit(block.advance, donate_argnums=3).lower(*common, carry, stops, index)
-    return Kernel(start.compile(), advance.compile(), pace=max(2**24 // num_bytes(carry), 1))
+    start = jit(lambda spare, *inputs: block.start(*inputs), keep_unused=True, donate_argnums=0)
+    with concurrent.futures.ThreadPoolExecutor(1) as helper:
+        compiled_start = helper.submit(start.lower(carry, *inputs).compile)
+        advance = jit(block.advance, donate_argnums=3).lower(*common, carry, stops, index).compile()
+    return Kernel(compiled_start.result(), advance, carry, pace=max(2**26 // num_bytes(carry), 1))

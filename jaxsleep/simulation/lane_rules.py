@@ -8,24 +8,19 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
 
-ELEMENTWISE = """
-    abs add add_any and ceil clamp clz convert_element_type cos div eq erf erf_inv exp expm1 floor ge gt
-    integer_pow is_finite le log log1p logistic lt max min mul ne neg not or population_count pow rem round
-    rsqrt select_n shift_left shift_right_arithmetic shift_right_logical sign sin sqrt square stop_gradient
-    sub tanh xor
-"""
+from jaxsleep.simulation import fusion
+
+READS = {"gather", "dynamic_slice"}
 DROP = lax.GatherScatterMode.FILL_OR_DROP
-SCATTERS: dict[str, Callable[..., Array]] = {
-    "scatter": lax.scatter,
-    "scatter-add": lax.scatter_add,
-    "scatter-mul": lax.scatter_mul,
-    "scatter-min": lax.scatter_min,
-    "scatter-max": lax.scatter_max,
+SCATTERS: dict[str, tuple[Callable[..., Array], Callable[[Array, Array], Array]]] = {
+    "scatter": (lax.scatter, lambda old, new: new),
+    "scatter-add": (lax.scatter_add, jnp.add),
+    "scatter-mul": (lax.scatter_mul, jnp.multiply),
+    "scatter-min": (lax.scatter_min, jnp.minimum),
+    "scatter-max": (lax.scatter_max, jnp.maximum),
 }
 
 
@@ -46,11 +41,12 @@ class Lanes(NamedTuple):
     """A batch of seeds.
 
     Attributes:
-        staged: Whether the code is part of a caller's `jit`, where we cannot set compiler options.
+        whole: Whether the code is to be part of a loop that is compiled as one kernel.
     """
 
     width: int
-    staged: bool = False
+    on_cpu: bool = True
+    whole: bool = False
 
     def spread(self, value: Value, shape: tuple[int, ...] | None = None) -> Array:
         """`value` with a last axis of seeds, and broadcast to one seed's `shape` if that is given."""
@@ -58,12 +54,8 @@ class Lanes(NamedTuple):
         return jnp.broadcast_to(array, (*(array.shape[:-1] if shape is None else shape), self.width))
 
     def store(self, array: Array) -> Array:
-        """Make XLA write `array` to memory, and not fuse its computation into the kernels that read it."""
-        if self.staged and jax.__version_info__ < (0, 12) and jax.default_backend() == "cpu":
-            # These versions drop barriers before they fuse, but a call that stays a call works as one.
-            with set_xla_metadata(inlineable="false"):
-                return jax.jit(lax.optimization_barrier)(array)
-        return lax.optimization_barrier(array)
+        """`fusion.store` on a CPU. A GPU's compiler weighs that itself, and there each kernel is a launch."""
+        return fusion.store(array) if self.on_cpu else array
 
 
 def _out_shape(equation: Any) -> tuple[int, ...]:
@@ -95,8 +87,24 @@ def _transpose(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable)
     return lax.transpose(inputs[0].array, (*order, len(order)))
 
 
+def _slice(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -> Array:
+    starts, limits, strides = (
+        equation.params[name] for name in ("start_indices", "limit_indices", "strides")
+    )
+    return lax.slice(inputs[0].array, (*starts, 0), (*limits, lanes.width), strides and (*strides, 1))
+
+
+def _pad(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -> Array | None:
+    array, filler = inputs
+    return (
+        None
+        if filler.laned
+        else lax.pad(array.array, filler.array, (*equation.params["padding_config"], (0, 0, 0)))
+    )
+
+
 def _flat_cells(
-    table: Value, shape: tuple[int, ...], indices: dict[int, Array], width: int
+    table: Value, shape: tuple[int, ...], indices: dict[int, Array], lanes: Lanes
 ) -> tuple[Array, Array]:
     """Per-axis indices as positions in the flattened table, and whether each was in range."""
     cells, in_range = jnp.int32(0), jnp.bool_(True)
@@ -106,13 +114,19 @@ def _flat_cells(
             cells * length + jnp.clip(index, 0, length - 1),
             in_range & (index >= 0) & (index < length),
         )
-    return (cells * width + jnp.arange(width, dtype=jnp.int32) if table.laned else cells), in_range
+    if table.laned:
+        cells = cells * lanes.width + lanes.store(jnp.arange(lanes.width, dtype=jnp.int32))
+    return cells.astype(jnp.uint32), in_range
 
 
 def _read_cells(table: Value, cells: Array, lanes: Lanes) -> Array:
     # Left free, XLA fuses the index arithmetic into the gather's loop, which it does not vectorise.
-    cells = lanes.store(cells)
-    return table.array.ravel().at[cells].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    column, by_row = (
+        lanes.store(lanes.store(cells).reshape(-1, 1)),
+        lax.GatherDimensionNumbers((1,), (), (0,)),
+    )
+    found = lax.gather(table.array.ravel(), column, by_row, (1,), mode="promise_in_bounds")
+    return lanes.store(found).reshape(cells.shape)
 
 
 def _gather(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -> Array | None:
@@ -127,7 +141,7 @@ def _gather(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) ->
     if axes.offset_dims or len(axes.start_index_map) != len(shape) or not math.prod(shape):
         return None
     by_axis = {axis: indices.array[..., column, :] for column, axis in enumerate(axes.start_index_map)}
-    cells, in_range = _flat_cells(table, shape, by_axis, lanes.width)
+    cells, in_range = _flat_cells(table, shape, by_axis, lanes)
     found = _read_cells(table, cells, lanes)
     return (
         jnp.where(in_range, found, jnp.array(params["fill_value"], found.dtype))
@@ -146,39 +160,50 @@ def _dynamic_slice(equation: Any, inputs: list[Value], lanes: Lanes, bind: Calla
         + lax.broadcasted_iota(jnp.int32, (*sizes, lanes.width), axis)
         for axis, start in enumerate(starts)
     }
-    return _read_cells(table, _flat_cells(table, shape, by_axis, lanes.width)[0], lanes)
+    return _read_cells(table, _flat_cells(table, shape, by_axis, lanes)[0], lanes)
+
+
+def _is_cellwise(scatter: Any) -> bool:
+    """Whether each index of the scatter names one cell, which one of `SCATTERS` then changes."""
+    table, axes = scatter.invars[0].aval, scatter.params["dimension_numbers"]
+    applies_function = scatter.primitive.name == "scatter" and scatter.params["update_jaxpr"] is not None
+    names_cells = len(axes.scatter_dims_to_operand_dims) == table.ndim and not axes.update_window_dims
+    return names_cells and table.size > 0 and not applies_function
 
 
 def _scatter(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -> Array | None:
     (table, indices, updates), params, shape = inputs, equation.params, _out_shape(equation)
-    axes, write = params["dimension_numbers"], SCATTERS[equation.primitive.name]
-    if equation.primitive.name == "scatter" and params["update_jaxpr"] is not None:
+    name, axes = equation.primitive.name, params["dimension_numbers"]
+    if not _is_cellwise(equation):
         return None
-    table, changes = Value(lanes.spread(table), True), lanes.spread(updates)
-    if not indices.laned:
-        whole_rows = axes._replace(update_window_dims=(*axes.update_window_dims, changes.ndim - 1))
-        return write(table.array, indices.array, changes, whole_rows, mode=params["mode"])
-    if (
-        axes.update_window_dims
-        or len(axes.scatter_dims_to_operand_dims) != len(shape)
-        or not math.prod(shape)
-    ):
-        return None
-    by_axis = {
-        axis: indices.array[..., column, :] for column, axis in enumerate(axes.scatter_dims_to_operand_dims)
-    }
-    cells, in_range = _flat_cells(table, shape, by_axis, lanes.width)
-    if params["mode"] == DROP:
-        cells = jnp.where(in_range, cells, table.array.size)
-    cells, changes = lanes.store(cells), lanes.store(changes)
-    single_cells = lax.ScatterDimensionNumbers((), (0,), (0,))
-    return write(table.array.ravel(), cells.reshape(-1, 1), changes.ravel(), single_cells).reshape(
-        *shape, lanes.width
-    )
+    laned = any(value.laned for value in inputs)
+    array, changes = (lanes.spread(value) if laned else value.array for value in (table, updates))
+    columns = jnp.unstack(indices.array, axis=-2 if indices.laned else -1)
+    by_axis = dict(zip(axes.scatter_dims_to_operand_dims, columns, strict=True))
+    cells, in_range = _flat_cells(Value(array, indices.laned), shape, by_axis, lanes)
+    row = (lanes.width,) if laned and not indices.laned else ()  # Shared indices write all lanes at once.
+    flat = array.reshape(-1, *row)
+    if may_drop := params["mode"] == DROP:
+        cells = jnp.where(in_range, cells, len(flat))
+    cells, changes = lanes.store(cells).ravel(), lanes.store(changes).reshape(-1, *row)
+    if lanes.whole:
+        return _write_in_turn(flat, cells, changes, SCATTERS[name][1], may_drop).reshape(array.shape)
+    by_row = lax.ScatterDimensionNumbers((1,) * len(row), (0,), (0,))
+    return SCATTERS[name][0](flat, cells[:, None], changes, by_row).reshape(array.shape)
+
+
+def _write_in_turn(table: Array, cells: Array, changes: Array, combine: Callable, may_drop: bool) -> Array:
+    def write(table: Array, item: tuple[Array, Array]) -> tuple[Array, None]:
+        cell, change = item
+        old = lax.dynamic_index_in_dim(table, cell, keepdims=False)
+        new = jnp.where(cell < len(table), combine(old, change), old) if may_drop else combine(old, change)
+        return lax.dynamic_update_index_in_dim(table, new, cell, 0), None
+
+    return lax.scan(write, table, (cells, changes), unroll=4 if len(cells) % 4 == 0 else 1)[0]
 
 
 RULES: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(ELEMENTWISE.split(), _elementwise),
+    **dict.fromkeys(fusion.ELEMENTWISE, _elementwise),
     **dict.fromkeys(["concatenate", "split", "squeeze", "stack", "unstack"], _along_leading_axes),
     **dict.fromkeys(SCATTERS, _scatter),
     "broadcast_in_dim": _broadcast,
@@ -186,4 +211,6 @@ RULES: dict[str, Callable[..., Any]] = {
     "gather": _gather,
     "reshape": _reshape,
     "transpose": _transpose,
+    "pad": _pad,
+    "slice": _slice,
 }

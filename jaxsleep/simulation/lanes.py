@@ -18,12 +18,11 @@ from jax import lax
 from jax.extend import core
 
 from jaxsleep.game.rounds import PyTree
-from jaxsleep.simulation.lane_rules import RULES, SCATTERS, Lanes, Value
-from jaxsleep.simulation.rewrites import rewrite
+from jaxsleep.simulation.fusion import CALLS
+from jaxsleep.simulation.lane_rules import READS, RULES, SCATTERS, Lanes, Value
+from jaxsleep.simulation.rewrites import quick_exp, rewrite
 
-CALLS = {"jit": "jaxpr", "closed_call": "call_jaxpr", "custom_jvp_call": "call_jaxpr"}
 VIEWS = {"reshape", "squeeze", "slice", "split", "unstack", "broadcast_in_dim"}
-READS = {"gather", "dynamic_slice"}
 PRODUCTS = {"mul", "square", "integer_pow"}  # XLA also turns a division by a constant into one.
 
 # XLA recomputes a fused value in every kernel that uses it. Past this many operations, storing it is cheaper.
@@ -119,11 +118,12 @@ class Replayer(NamedTuple):
             return primitive.bind(*arrays, **primitive.get_bind_params(params))
 
         arrays = [value.array for value in inputs]
-        if not laned:
-            result = bind(*arrays)
-        elif name not in RULES or (result := RULES[name](equation, inputs, self.lanes, bind)) is None:
+        if name == "exp" and self.lanes.on_cpu and arrays[0].dtype == jnp.float32:
+            return [Value(quick_exp(arrays[0]), laned, WORTH_STORING)]
+        has_rule = name in (RULES if laned else SCATTERS)
+        if not has_rule or (result := RULES[name](equation, inputs, self.lanes, bind)) is None:
             axes = [-1 if value.laned else None for value in inputs]
-            result = jax.vmap(bind, in_axes=axes, out_axes=-1)(*arrays)
+            result = jax.vmap(bind, in_axes=axes, out_axes=-1)(*arrays) if laned else bind(*arrays)
 
         if name in PRODUCTS or (name == "div" and not inputs[1].laned):
             result = _rounded(result)

@@ -61,7 +61,7 @@ class Match(Program):
     horizon: Any
     comparator: Comparator | None = None
     record: Callable[[PyTree], PyTree] | None = eqx.field(default=None, static=True)
-    watched_size: int = eqx.field(default=64, static=True)
+    watched_size: int = eqx.field(default=8, static=True)
 
     def columns(self) -> dict[str, Any]:
         """Who played, with every setting, as part of a flat row."""

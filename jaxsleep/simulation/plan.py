@@ -21,6 +21,9 @@ from jaxsleep.simulation.program import Block, Program, Skeleton, num_bytes, sha
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 LARGEST_BLOCK = 2 * GIB  # Keeps every position in a block's tables within int32.
+# The most state that a block of each width may have. Width pays for the cost of a call and for a round's shared
+# work, but the state should stay in a cache. Under 128 seeds, LLVM unrolls some loops in place of vectorising.
+CPU_BUDGETS = {4: GIB, 16: GIB, 32: 256 * MIB, 128: 16 * MIB, 256: 256 * KIB, 1024: 64 * KIB}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,14 +43,30 @@ class Resources:
                 raise InputError("devices is empty. Omit it, or list some of jax.devices().")
 
     def workers(self) -> list[Any]:
-        """A device for each thread that feeds blocks. One CPU device runs a block on each core at once."""
+        """A local device for each thread that feeds blocks. One CPU device runs a block on each core at once."""
         if self.devices is not None:
-            devices = list(self.devices)
+            devices = [device for device in self.devices if device.process_index == jax.process_index()]
         else:
             chosen = jax.default_device.value
             devices = jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
             devices = devices[:1] if devices[0].platform == "cpu" else devices
         return devices * max(num_cores() // len(devices), 1) if devices[0].platform == "cpu" else devices
+
+    def num_processes(self) -> int:
+        if self.devices is None:
+            return jax.process_count()
+        owners = {device.process_index for device in self.devices}
+        if owners != {jax.process_index()} and len(owners) != jax.process_count():
+            raise InputError("devices must all belong to this process, or include some of every process's.")
+        return len(owners)
+
+    def alone(self) -> "Resources":
+        """This process's part of them."""
+        return (
+            self
+            if self.num_processes() == 1
+            else dataclasses.replace(self, devices=[*dict.fromkeys(self.workers())])
+        )
 
 
 class Job(NamedTuple):
@@ -87,9 +106,12 @@ def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
     draw_bytes = 4 * sum(job.program.draw_counts().values())
     common_bytes = num_bytes(list(itertools.compress(jax.tree.leaves(carry), common)))
     seed_bytes = num_bytes(carry) - common_bytes + draw_bytes
-    workers, on_cpu = resources.workers(), resources.workers()[0].platform == "cpu"
+    share, workers = -(-len(job.seeds) // resources.num_processes()), resources.workers()
+    on_cpu = workers[0].platform == "cpu"
 
-    width = resources.block_size or _width(seed_bytes, -(-len(job.seeds) // len(workers)), on_cpu)
+    width = resources.block_size or _width(
+        seed_bytes, -(-share // len(workers)), on_cpu, common_bytes > seed_bytes
+    )
     if width * seed_bytes > LARGEST_BLOCK:
         fix = "Use fewer actions, or a learner with a smaller state" if width == 1 else "Lower block_size"
         raise TooLargeError(
@@ -97,26 +119,26 @@ def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
             f"and the limit is {_readable(LARGEST_BLOCK)}. {fix}."
         )
     kept = len(job.seeds) * ((len(job.stops) - 1) * num_bytes(report) + job.keep_carry * num_bytes(carry))
-    working = 3 * (width * seed_bytes + common_bytes) * min(len(workers), -(-len(job.seeds) // width))
+    working = 3 * (width * seed_bytes + common_bytes) * min(len(workers), -(-share // width))
     if 2 * kept + working > (memory := _physical_memory()):
         raise TooLargeError(
             f"This run would need {_readable(2 * kept + working)} of memory, and the machine has "
             f"{_readable(memory)}. Use fewer seeds or checkpoints, record less, or do not keep the states."
         )
 
-    chunk = int(np.clip((256 * KIB if on_cpu else 64 * MIB) // (width * max(draw_bytes, 1)), 1, 32))
-    num_stops = int(np.clip(32 * MIB // (width * (seed_bytes + num_bytes(report))), 1, 64))
-    return Plan(Block(skeleton, Lanes(width), chunk, num_stops, common), given, carry, report)
+    chunk = 2 * int(np.clip((4 * KIB if on_cpu else 32 * MIB) // (width * max(draw_bytes, 1)), 1, 16))
+    num_stops = int(np.clip(32 * MIB // (width * (seed_bytes + num_bytes(report))), 1, 32))
+    return Plan(Block(skeleton, Lanes(width, on_cpu), chunk, num_stops, common), given, carry, report)
 
 
-def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool) -> int:
-    """Seeds to a block: a power of 4, so that few seed counts compile anew."""
-    # Wide blocks pay even once their tables leave the cache, since a round touches few cells of them.
-    widest, largest = (256, 96 * MIB) if on_cpu else (4**9, GIB)
-    width = 1
-    while width < widest and 2 * width < seeds_per_worker and 4 * width * seed_bytes <= largest:
-        width *= 4
-    return width
+def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool, shares_state: bool) -> int:
+    """Seeds to a block. The seeds ask for a power of 4, so that few counts compile anew."""
+    budgets = CPU_BUDGETS if on_cpu else {4**power: GIB for power in range(1, 10)}
+    widest = max((width for width, budget in budgets.items() if width * seed_bytes <= budget), default=1)
+    wanted = 4 ** ((seeds_per_worker - 1).bit_length() // 2)
+    return (
+        1 if on_cpu and wanted == 4 and not shares_state else min(widest, wanted)
+    )  # Four lanes gain nothing.
 
 
 @functools.lru_cache(maxsize=256)

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -13,9 +14,11 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsleep.game.rounds import PyTree
-from jaxsleep.simulation.draws import Stream, stream_keys, uniforms
+from jaxsleep.simulation import fusion
+from jaxsleep.simulation.draws import Stream, draw_chunk, stream_keys, uniform
 from jaxsleep.simulation.lane_rules import Lanes, Value
 from jaxsleep.simulation.lanes import vmap_lanes
+from jaxsleep.simulation.on_demand import on_demand
 
 NO_FAULT = np.uint32(2**32 - 1)
 
@@ -143,33 +146,13 @@ class Block:
         """
         fill, counts = self.skeleton.fill, self.skeleton.fill(arrays).draw_counts()
         keys = {stream: stream_keys(key, stream, seeds) for stream in counts}
-        step = vmap_lanes(
-            lambda shared, own: fill(shared[0]).step(own[0], shared[1], own[1]),
-            self.lanes,
-            self.common,
-            self.common,
-        )
         report = vmap_lanes(lambda arrays, carry: fill(arrays).report(carry), self.lanes, self.common)
         fault = vmap_lanes(
             lambda shared, carry: fill(shared[0]).fault(carry, shared[1]), self.lanes, self.common
         )
 
-        def play_chunk(first: Array, stop: Array, carry: PyTree) -> PyTree:
-            rounds = first + jnp.arange(self.chunk)
-            draws = {stream: uniforms(keys[stream], rounds, counts[stream]) for stream in counts}
-
-            def play_round(t: Array, carry: PyTree) -> PyTree:
-                own = {stream: _row(chunk, t - first) for stream, chunk in draws.items()}
-                return step((arrays, t), (carry, own))
-
-            return lax.fori_loop(first, jnp.minimum(first + self.chunk, stop), play_round, carry)
-
         def play_to_stop(index: Array, loop: tuple) -> tuple:
-            (carry, reports), first, stop = loop, stops[index], stops[index + 1]
-            num_chunks = (stop - first + self.chunk - 1) // self.chunk
-            carry = lax.fori_loop(
-                0, num_chunks, lambda n, c: play_chunk(first + n * self.chunk, stop, c), carry
-            )
+            carry, reports = self._play((arrays, keys, stops[index], stops[index + 1]), loop[0]), loop[1]
             latest = lax.cond(index < count, lambda: report(arrays, carry), lambda: blank)
             return carry, jax.tree.map(lambda rows, row: rows.at[index].set(row), reports, latest)
 
@@ -179,6 +162,46 @@ class Block:
         last = jnp.maximum(count, 1)
         carry, reports = lax.fori_loop(0, last, play_to_stop, (carry, reports))
         return carry, reports, fault((arrays, stops[last]), carry)
+
+    def _play(self, *inputs: PyTree) -> PyTree:
+        if self.lanes.on_cpu:
+            whole = functools.partial(self._play_rounds, self.lanes._replace(whole=True))
+            if not fusion.needs_library(jax.jit(whole).trace(*inputs).jaxpr):
+                return fusion.as_one_kernel(whole, *inputs)
+        return self._play_rounds(self.lanes, *inputs)
+
+    def _play_rounds(self, lanes: Lanes, fixed: tuple, carry: PyTree) -> PyTree:
+        arrays, keys, first, stop = fixed
+        fill, counts = self.skeleton.fill, self.skeleton.fill(arrays).draw_counts()
+
+        def one_seed(shared: tuple, own: tuple) -> PyTree:
+            (arrays, t), (carry, draws, words) = shared, own
+
+            def step(dealt: Array) -> PyTree:
+                return fill(arrays).step(carry, t, draws | {Stream.ADVERSARY: dealt})
+
+            if lanes.whole and counts[Stream.ADVERSARY] > 3:
+                return on_demand(step, draws[Stream.ADVERSARY], functools.partial(uniform, words, t))
+            return step(draws[Stream.ADVERSARY])
+
+        step = vmap_lanes(one_seed, lanes, self.common, self.common)
+
+        def play_chunk(index: Array, carry: PyTree) -> PyTree:
+            start = index * self.chunk
+            draws = {
+                stream: draw_chunk(keys[stream], start, self.chunk, counts[stream], lanes.store)
+                for stream in counts
+            }
+
+            def play_round(t: Array, carry: PyTree) -> PyTree:
+                own = {stream: _row(chunk, t - start) for stream, chunk in draws.items()}
+                return step((arrays, t), (carry, own, keys[Stream.ADVERSARY]))
+
+            return lax.fori_loop(
+                jnp.maximum(first, start), jnp.minimum(start + self.chunk, stop), play_round, carry
+            )
+
+        return lax.fori_loop(first // self.chunk, (stop + self.chunk - 1) // self.chunk, play_chunk, carry)
 
 
 def _row(array: Array, index: Array) -> Array:

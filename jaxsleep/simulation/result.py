@@ -32,6 +32,7 @@ class Hindsight(TypedDict, total=False):
     against: Against | None
     exact: bool | None
     seconds: float | None
+    together: bool
 
 
 @jax.tree_util.register_pytree_node_class
@@ -119,6 +120,7 @@ class Result:
             exact: True for the exact best ranking of up to 22 actions, and False for the cheap limits.
             seconds: Search each seed's sequence as `best_ranking` does, for about this long. The effort is
                 counted in work and not by the clock, so the result is repeatable.
+            together: In a job of many processes, share the work. All of them must then make this call.
         """
         Range(0.0, LARGEST, ndim=0).check("alpha", as_floats(alpha))
         loss, best = self._loss(curve), self._best(curve, **method)
@@ -182,7 +184,7 @@ class Result:
         )
         if not chosen or chosen.step != 1 or chosen[0] not in self.seeds or chosen[-1] not in self.seeds:
             raise InputError(f"seeds is {seeds}, but must be a seed or a range of seeds within {self.seeds}.")
-        return trace(self.match, self.key, chosen, self.rounds, self.resources)
+        return trace(self.match, self.key, chosen, self.rounds, self.resources.alone())
 
     def summary(self) -> dict[str, Any]:
         """The means over seeds with their 95% margins, as one flat row."""
@@ -230,13 +232,14 @@ class Result:
 
     def _best(self, curve: bool, **options: Unpack[Hindsight]) -> BestLoss:
         self._require_one_point()
-        method = Method.choose(self.match, **options)
-        known = self._hindsight
+        resources = self.resources if options.pop("together", False) else self.resources.alone()
+        method = Method.choose(self.match, **options)  # type: ignore[misc]
+        known = self._hindsight if resources.num_processes() == 1 else {}  # Others may not know it yet.
         if not curve and (method, True) in known:
             return jax.tree.map(lambda part: part[:, -1:], known[method, True])
         if (best := known.get((method, curve))) is None:
             stops = np.array([0, *(self.stops if curve else self.stops[-1:])])
-            best = best_loss(Job(self.match, self.key, self.seeds, stops), method, self.resources)
+            best = best_loss(Job(self.match, self.key, self.seeds, stops), method, resources)
             if not isinstance(best.upper.high, jax.core.Tracer):
                 known[method, curve] = best
         return best

@@ -7,19 +7,31 @@ reductions and look-ups also run faster this way, as they join the kernels aroun
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxsleep.simulation.lane_rules import DROP, READS
+
 SHORT = 16
 LARGEST_PRODUCT = 2**16  # Past this many multiplications a matrix product is left to the library.
+# The minimax polynomial for (2^f - 1) / f on [0, 1], among those that give 2^1 exactly.
+EXP2 = 0.693151739, 0.240159271, 0.0558186763, 0.00899099471, 0.0018793188
+
+
+def _extreme(beats: Callable[[Array, Array], Array], one: Array, other: Array) -> Array:
+    """`lax.min` or `lax.max` without the two further instructions that order -0 before 0."""
+    chosen = lax.select(beats(one, other), one, other)
+    return lax.select(one != one, one, chosen) if jnp.issubdtype(one.dtype, jnp.floating) else chosen
+
+
 REDUCTIONS = {
     "reduce_sum": lax.add,
     "reduce_prod": lax.mul,
-    "reduce_min": lax.min,
-    "reduce_max": lax.max,
+    "reduce_min": functools.partial(_extreme, lax.lt),
+    "reduce_max": functools.partial(_extreme, lax.gt),
     "reduce_and": lax.bitwise_and,
     "reduce_or": lax.bitwise_or,
 }
@@ -36,8 +48,11 @@ def rewrite(equation: Any, laned: list[bool]) -> Callable[..., Array] | None:
         return functools.partial(
             lax.associative_scan, lax.add, axis=params["axis"], reverse=params["reverse"]
         )
-    if name == "dynamic_slice" and params["slice_sizes"] == (1,) and laned[1] and shape[0] <= SHORT:
-        return _look_up
+    if name in READS and laned[1] and shape[0] <= SHORT:
+        if name == "dynamic_slice" and params["slice_sizes"] == (1, *shape[1:]):
+            return _look_up
+        if name == "gather" and len(shape) == 1 and params["mode"] != DROP:
+            return None if params["dimension_numbers"].offset_dims else _look_up_each
     if name == "dot_general":
         result, dimensions = equation.outvars[0].aval, params["dimension_numbers"]
         if result.size * math.prod(shape[axis] for axis in dimensions[0][0]) <= LARGEST_PRODUCT:
@@ -46,20 +61,48 @@ def rewrite(equation: Any, laned: list[bool]) -> Callable[..., Array] | None:
 
 
 def _reduce(array: Array, combine: Callable[[Array, Array], Array], axes: tuple[int, ...]) -> Array:
-    kept = [length for axis, length in enumerate(array.shape) if axis not in axes]
-    terms = jnp.moveaxis(array, axes, range(len(axes))).reshape(-1, *kept)
-    while len(terms) > SHORT:
-        whole = len(terms) // SHORT * SHORT
-        folded = functools.reduce(combine, terms[:whole].reshape(SHORT, -1, *kept))
-        terms = lax.optimization_barrier(jnp.concatenate([folded, terms[whole:]]))
-    return functools.reduce(combine, terms)
+    for axis in sorted(axes, reverse=True):
+        left_over: list[Array] = []
+        while (length := array.shape[axis]) > SHORT:
+            count = min(SHORT, math.isqrt(length))
+            *parts, rest = lax.split(array, [length // count] * count + [length % count], axis)
+            array = lax.optimization_barrier(_pairwise(combine, parts))
+            left_over += jnp.unstack(rest, axis=axis) if rest.size else []
+        array = _pairwise(combine, [*jnp.unstack(array, axis=axis), *left_over])
+    return array
 
 
-def _look_up(table: Array, index: Array) -> Array:
-    found = table[0]
-    for position in range(1, len(table)):
-        found = lax.select(index >= position, table[position], found)
+def _pairwise(combine: Callable[[Array, Array], Array], terms: Sequence[Array]) -> Array:
+    half = len(terms) // 2
+    return combine(_pairwise(combine, terms[:half]), _pairwise(combine, terms[half:])) if half else terms[0]
+
+
+def quick_exp(x: Array) -> Array:
+    """Float32 exp with a relative error under 3e-7 × (1 + |x|), in half the steps of XLA's own."""
+    power = x * math.log2(math.e)
+    power = jnp.where(power < -127, -127, power)
+    power = jnp.where(power > 128, 128, power)
+    whole = jnp.floor(power)
+    f, (a, b, c, d, e) = power - whole, EXP2
+    scale = lax.bitcast_convert_type(whole + (2**23 + 127), jnp.int32) << 23
+    return ((1 + a * f) + f * f * ((b + c * f) + f * f * (d + e * f))) * lax.bitcast_convert_type(
+        scale, x.dtype
+    )
+
+
+def _look_up(table: Array, index: Array, *zeros: Array) -> Array:
+    """The row at `index`, by selects, which unlike a gather run in all lanes at once."""
+    found, *others = jnp.unstack(table)
+    for position, row in enumerate(others, 1):
+        found = lax.select(index >= position, row, found)
     return found[None]
+
+
+def _look_up_each(table: Array, indices: Array) -> Array:
+    found, *others = jnp.unstack(table)
+    for position, entry in enumerate(others, 1):
+        found = jnp.where(indices[..., 0] >= position, entry, found)
+    return jnp.broadcast_to(found, indices.shape[:-1])
 
 
 def _product(left: Array, right: Array, dimensions: Any, dtype: Any) -> Array:

@@ -109,7 +109,10 @@ class Record(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> "Record":
         """The record, or `ValueError` if the file is damaged. The archive's checksums cover every array."""
-        arrays = read_arrays(path)
+        return cls.of(read_arrays(path), path)
+
+    @classmethod
+    def of(cls, arrays: dict[str, np.ndarray], path: Path) -> "Record":
         if not {"details", "checkpoints", "loss"} <= arrays.keys():
             raise ValueError("arrays are missing")
         details, loss = Details.parse(arrays["details"].tobytes(), path), arrays["loss"]

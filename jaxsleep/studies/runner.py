@@ -2,13 +2,17 @@
 
 import contextlib
 import dataclasses
+import functools
+import io
 import json
 import os
 from pathlib import Path
 
+import jax
 import numpy as np
 
 from jaxsleep.game.player import brief
+from jaxsleep.simulation.cluster import exchange, in_step, leads
 from jaxsleep.simulation.estimates import Interval
 from jaxsleep.simulation.match import Match
 from jaxsleep.simulation.plan import Resources
@@ -31,6 +35,7 @@ def run_study(
     """Run a study, or a study file.
 
     With a folder `out`, it stores each cell there, takes up an interrupted run, and writes the reports.
+    In a job of many processes all must call it, and only the first touches the folder.
     """
     study = study if isinstance(study, Study) else Study.from_file(study)
     cells = expand(study)
@@ -40,14 +45,15 @@ def run_study(
 
     described = json.loads(json.dumps(as_data(study), default=brief))
     manifest = Manifest(title=study.title, study=described, cells=[cell.listing for cell in cells])
-    with Store.claim(Path(out), manifest) as store:
+    with contextlib.ExitStack() as stack:
+        store = in_step(lambda: stack.enter_context(Store.claim(Path(out), manifest)) if leads() else None)
         results = _run_cells(study, cells, store)
-        write_reports(results, store.folder)
+        in_step(lambda: store and write_reports(results, store.folder))
     return results
 
 
 def _run_cells(study: Study, cells: list[Cell], store: Store | None) -> StudyResults:
-    records, outcomes = store.records if store else {}, list[Outcome]()
+    records, outcomes = _stored_records(store), list[Outcome]()
     with progress_bar(len(cells), "cells", None) as advance:
         for cell in cells:
             name = cell.listing.id or ""
@@ -55,11 +61,22 @@ def _run_cells(study: Study, cells: list[Cell], store: Store | None) -> StudyRes
                 rivals = [each for each in outcomes[-256:] if each.listing.setting == cell.listing.setting]
                 with store.journaling(name) if store else contextlib.nullcontext():
                     records[name] = _extended(study, cell, records.get(name), rivals)
-                if store:
-                    store.put(name, records[name])
+                in_step(functools.partial(store.put, name, records[name]) if store else lambda: None)
             outcomes.append(Outcome.of(cell.listing, records.get(name)))
             advance(1)
     return StudyResults(study.title, outcomes)
+
+
+def _stored_records(store: Store | None) -> dict[str, Record]:
+    """The records in the first process's store, so that all processes skip the same cells."""
+    records = store.records if store else {}
+    if jax.process_count() > 1:
+        for name in json.loads(exchange(json.dumps(list(records)).encode())[0]):
+            if store:
+                records[name].write(file := io.BytesIO())
+            archive = np.load(io.BytesIO(exchange(file.getvalue() if store else b"")[0]), allow_pickle=False)
+            records[name] = Record.of(dict(archive), Path(name))
+    return records
 
 
 def _extended(study: Study, cell: Cell, earlier: Record | None, rivals: list[Outcome]) -> Record:
@@ -91,7 +108,9 @@ def _extended(study: Study, cell: Cell, earlier: Record | None, rivals: list[Out
         if rival.run
         for name, x in rival.run.best.items()
     }
-    run = result.measurements(curve=True, known=known, against=study.against, seconds=study.seconds)
+    run = result.measurements(
+        curve=True, known=known, against=study.against, seconds=study.seconds, together=True
+    )
     details = Details(
         columns={name: as_cell(value) for name, value in match.columns().items()}
         | {"key": cell.options["key"]},

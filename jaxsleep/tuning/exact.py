@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxsleep.game.rounds import PyTree
-from jaxsleep.simulation.draws import Stream, stream_keys, uniforms
+from jaxsleep.simulation.draws import Stream, stream_keys, uniform
 from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import Match, Standing
 from jaxsleep.simulation.program import Skeleton
@@ -103,7 +103,7 @@ def _backwards(
     def expected_loss(vector: Array, seed: Array) -> Array:
         def play_round(course: Course, t: Array) -> tuple[Course, None]:
             draws = {
-                stream: uniforms(stream_keys(key, stream, seed[None]), t[None], count)[0, :, 0]
+                stream: uniform(stream_keys(key, stream, seed), t, jnp.arange(count))
                 for stream, count in trial.draw_counts().items()
             }
             return lax.cond(t < rounds, lambda: trial.step(course, t, draws), lambda: course), None

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxsleep.simulation.draws import Stream, stream_keys, uniforms
+from jaxsleep.simulation.draws import Stream, stream_keys, uniform
 from jaxsleep.tuning.space import Space
 
 
@@ -15,7 +15,7 @@ from jaxsleep.tuning.space import Space
 def antithetic_pairs(space: Space, point: Array, width: Any, key: Array, seeds: Array) -> tuple[Array, Array]:
     """Each seed's ε, and the `[2, seeds, parameters]` coordinates on either side of the point."""
     keys = stream_keys(key, Stream.SMOOTHING, seeds)
-    noise = jax.scipy.special.ndtri(uniforms(keys, jnp.zeros(1), space.size)[0].T)
+    noise = jax.scipy.special.ndtri(uniform(keys, jnp.array(0), jnp.arange(space.size)[:, None]).T)
     return noise, point + width * jnp.stack([noise, -noise])
 
 
