@@ -68,16 +68,26 @@ def uniform(keys: Words, t: Array, index: Array) -> Array:
     return (x.astype(float) + ((y >> 12).astype(float) + 0.5) * 2.0**-20) * 2.0**-32
 
 
-def draw_chunk(keys: Words, first: Array, rounds: int, count: int, store: Callable[[Array], Array]) -> Array:
-    """`uniform` as `[rounds, count, seeds]`, from an even round `first` and for an even number of rounds."""
-    indices = jnp.arange(count, dtype=jnp.uint32)[:, None]
+def draw_ahead(
+    keys: Words, first: Array, rounds: int, count: int, store: Callable[[Array], Array]
+) -> Callable[[Array], Array]:
+    """Round `t`'s `uniform` numbers as `[count, seeds]`, for an even number of rounds from an even `first`."""
     if jax.enable_x64.value or not count:
-        return uniform(keys, (first + jnp.arange(rounds))[:, None, None], indices)
-    pairs = (first // 2 + jnp.arange(rounds // 2)).astype(jnp.uint32)
+        return lambda t: store(uniform(keys, t, jnp.arange(count)[:, None]))
+    pairs, indices = map(store, jnp.divmod(jnp.arange(rounds // 2 * count, dtype=jnp.uint32)[:, None], count))
     # A kernel has one output. As a complex number it holds both of Threefry's words, which halves the work.
-    both = store(lax.complex(*map(_midpoint, threefry(keys, (pairs[:, None, None], indices)))))
-    flat = store(both.reshape(len(pairs), -1))
-    return store(jnp.stack([flat.real, flat.imag], axis=1)).reshape(rounds, count, -1)
+    both = store(
+        lax.complex(*map(_midpoint, threefry(keys, (first.astype(jnp.uint32) // 2 + pairs, indices))))
+    )
+    by_pair = store(both.reshape(rounds // 2, -1))
+
+    def of_round(t: Array) -> Array:
+        pair = lax.dynamic_index_in_dim(
+            by_pair, (t - first) >> 1, keepdims=False, allow_negative_indices=False
+        )
+        return store(jnp.where(t & 1, pair.imag, pair.real)).reshape(count, -1)
+
+    return of_round
 
 
 def _midpoint(word: Array) -> Array:

@@ -18,7 +18,6 @@ CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     # Blocks already occupy every core, and `fusion` chooses which loops are compiled whole.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,small-while-loop-hoisting",
-    "xla_cpu_copy_insertion_use_region_analysis": True,
 }
 
 

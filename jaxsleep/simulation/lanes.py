@@ -127,8 +127,10 @@ class Replayer(NamedTuple):
 
         if name in PRODUCTS or (name == "div" and not inputs[1].laned):
             result = _rounded(result)
-        if name in READS:  # XLA does not vectorise a kernel that a read is fused into.
-            return [self.store(Value(result, laned))]
+        if name in READS:
+            # XLA does not vectorise a kernel that a read is fused into, unless all lanes read the same rows.
+            spreads_rows = laned and not inputs[1].laned and result.size > arrays[0].size
+            return [Value(result, laned) if spreads_rows else self.store(Value(result, laned))]
         cost = (
             0 if name in SCATTERS else (name not in VIEWS) + sum(v.cost for v in inputs if v.laned == laned)
         )

@@ -23,7 +23,7 @@ KIB, MIB, GIB = 2**10, 2**20, 2**30
 LARGEST_BLOCK = 2 * GIB  # Keeps every position in a block's tables within int32.
 # The most state that a block of each width may have. Width pays for the cost of a call and for a round's shared
 # work, but the state should stay in a cache. Under 128 seeds, LLVM unrolls some loops in place of vectorising.
-CPU_BUDGETS = {4: GIB, 16: GIB, 32: 256 * MIB, 128: 16 * MIB, 256: 256 * KIB, 1024: 64 * KIB}
+CPU_BUDGETS = {4: GIB, 16: GIB, 32: 256 * MIB, 128: 16 * MIB, 256: 256 * KIB, 1024: 128 * KIB}
 
 
 @dataclasses.dataclass(frozen=True)

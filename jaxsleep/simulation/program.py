@@ -15,7 +15,7 @@ from jax import Array, lax
 
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation import fusion
-from jaxsleep.simulation.draws import Stream, draw_chunk, stream_keys, uniform
+from jaxsleep.simulation.draws import Stream, draw_ahead, stream_keys, uniform
 from jaxsleep.simulation.lane_rules import Lanes, Value
 from jaxsleep.simulation.lanes import vmap_lanes
 from jaxsleep.simulation.on_demand import on_demand
@@ -165,8 +165,8 @@ class Block:
 
     def _play(self, *inputs: PyTree) -> PyTree:
         if self.lanes.on_cpu:
-            whole = functools.partial(self._play_rounds, self.lanes._replace(whole=True))
-            if not fusion.needs_library(jax.jit(whole).trace(*inputs).jaxpr):
+            whole = jax.jit(functools.partial(self._play_rounds, self.lanes._replace(whole=True)))
+            if not fusion.needs_library(whole.trace(*inputs).jaxpr):
                 return fusion.as_one_kernel(whole, *inputs)
         return self._play_rounds(self.lanes, *inputs)
 
@@ -189,12 +189,12 @@ class Block:
         def play_chunk(index: Array, carry: PyTree) -> PyTree:
             start = index * self.chunk
             draws = {
-                stream: draw_chunk(keys[stream], start, self.chunk, counts[stream], lanes.store)
+                stream: draw_ahead(keys[stream], start, self.chunk, counts[stream], lanes.store)
                 for stream in counts
             }
 
             def play_round(t: Array, carry: PyTree) -> PyTree:
-                own = {stream: _row(chunk, t - start) for stream, chunk in draws.items()}
+                own = {stream: of_round(t) for stream, of_round in draws.items()}
                 return step((arrays, t), (carry, own, keys[Stream.ADVERSARY]))
 
             return lax.fori_loop(
@@ -202,7 +202,3 @@ class Block:
             )
 
         return lax.fori_loop(first // self.chunk, (stop + self.chunk - 1) // self.chunk, play_chunk, carry)
-
-
-def _row(array: Array, index: Array) -> Array:
-    return lax.dynamic_index_in_dim(array, index, keepdims=False, allow_negative_indices=False)
