@@ -5,7 +5,7 @@ import numpy as np
 import jaxsleep as js
 from jaxsleep.simulation.conformance import Drill
 from jaxsleep.simulation.draws import key_words
-from jaxsleep.simulation.plan import Resources
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.simulate import arrange
 from jaxsleep.simulation.trace import trace
 

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import jaxsleep as js
-from jaxsleep.simulation.plan import Job, Resources, make_plan
+from jaxsleep.simulation.plan import Job, make_plan
 from jaxsleep.simulation.program import Skeleton
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.simulate import arrange
 
 ROUNDS = 5000

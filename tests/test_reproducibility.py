@@ -1,5 +1,6 @@
 """A run is a function of the key and the seed's index."""
 
+import dataclasses
 import os
 import subprocess
 import sys
@@ -13,6 +14,12 @@ from scipy import stats
 
 import jaxsleep as js
 from jaxsleep.simulation import draws
+from jaxsleep.simulation.dispatch import dispatch
+from jaxsleep.simulation.lane_rules import Lanes
+from jaxsleep.simulation.plan import make_plan
+from jaxsleep.simulation.program import Skeleton
+from jaxsleep.simulation.resources import Resources
+from jaxsleep.simulation.simulate import prepare
 
 pytestmark = pytest.mark.as_shipped
 
@@ -47,16 +54,47 @@ def test_a_seed_is_the_same_in_any_batch_and_however_the_run_is_split(case):
     assert (run(key=6).total_loss != whole.total_loss).any()
 
 
+FOUR_DEVICES = """
+import jax, jaxsleep as js
+assert jax.device_count() == 4
+def run():
+    return js.simulate(js.EXP3(0.3, 0.01), js.LowerBound(3), **{}, devices=jax.devices()).states.value
+spread = jax.jit(run)()
+assert len(spread.devices()) == 4
+print(run().tolist(), spread.tolist())
+"""
+
+
 def test_a_seed_is_the_same_on_four_devices():
-    script = (
-        "import jax, jaxsleep as js; assert jax.device_count() == 4;"
-        f"run = js.simulate(js.EXP3(0.3, 0.01), js.Bernoulli(50), **{OPTIONS | {'seeds': 64}},"
-        "devices=jax.devices()); print(run.states.value.tolist())"
-    )
+    options = OPTIONS | {"seeds": 83}
     environment = {**os.environ, "JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
-    alone = js.simulate(*CASES["EXP3"], **OPTIONS | {"seeds": 64}, devices=jax.devices("cpu")[:1])
-    assert printed.strip() == str(alone.states.value.tolist())
+    printed = subprocess.check_output(
+        [sys.executable, "-c", FOUR_DEVICES.format(options)], env=environment, text=True
+    )
+    alone = js.simulate(js.EXP3(0.3, 0.01), js.LowerBound(3), **options, devices=jax.devices("cpu")[:1])
+    assert printed.strip() == "{0} {0}".format(alone.states.value.tolist())
+
+
+def test_a_seed_is_the_same_when_the_loop_is_not_one_kernel_and_every_coin_is_flipped():
+    class Sorting(js.EXP3):
+        def act(self, state, round, draws):
+            return super().act(state, round, jnp.sort(jnp.tile(draws, 2)))
+
+    (learner, coins), sorting = CASES["EXP3"], Sorting(0.3, 0.01)
+    np.testing.assert_equal(*(outcome(js.simulate(each, coins, **OPTIONS)) for each in (learner, sorting)))
+
+
+def test_the_form_of_the_loops_that_a_gpu_gets_plays_the_same_game():
+    players, options = (
+        (js.Level(), js.PlantedRanking(20, 3)),
+        {"rounds": 150, "seeds": 5, "checkpoints": [7, 101]},
+    )
+    job, resources = prepare(*players, horizon=None, key=0, **options), Resources(block_size=4)
+    skeleton, arrays = Skeleton.of(job.program)
+    plan = make_plan(job, skeleton, resources)
+    block = dataclasses.replace(plan.block, lanes=Lanes(4, on_cpu=False), light=False)
+    (loss, _), _ = dispatch(job, plan._replace(block=block), arrays, resources)
+    np.testing.assert_array_equal(loss.value, js.simulate(*players, **options).cumulative_loss)
 
 
 def test_jit_vmap_and_recording_change_nothing():

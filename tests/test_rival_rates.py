@@ -11,7 +11,8 @@ from jaxsleep.hindsight.comparator import BestWhenAwake
 from jaxsleep.hindsight.subsets import BestRanking
 from jaxsleep.simulation.draws import key_words
 from jaxsleep.simulation.engine import run
-from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.plan import Job
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.simulate import arrange
 from jaxsleep.tuning.space import Space
 from jaxsleep.tuning.trials import Trial

@@ -15,6 +15,7 @@ import pytest
 
 import jaxsleep as js
 from jaxsleep.simulation import dispatch
+from jaxsleep.simulation.simulate import play
 from jaxsleep.studies import runner, store
 
 pytestmark = pytest.mark.as_shipped
@@ -200,6 +201,19 @@ def test_the_folder_loads_whole_and_opens_without_jaxsleep(finished):
     assert (details["columns"]["key"], "jax" in details["origins"][0]["versions"]) == (0, True)
     alone = js.simulate(js.EXP3(), js.LowerBound(3, 0.1), rounds=3000, seeds=24)
     np.testing.assert_array_equal(arrays["loss"], alone.cumulative_loss)
+
+
+def test_a_new_cell_does_not_take_its_best_loss_from_another_versions_runs(tmp_path, monkeypatch):
+    def best_losses(learners):
+        return js.run_study(js.Study(**SETTINGS | {"learners": learners}), tmp_path).summary.best_loss_upper
+
+    first, second = {"kind": "EXP3"}, {"kind": "EXP3", "eta": 0.5}
+    with monkeypatch.context() as patch:
+        patch.setattr("importlib.metadata.version", lambda name: "0.0.1")
+        patch.setattr(runner, "play", lambda job, resources: play(job._replace(key=job.key + 1), resources))
+        (earlier,) = best_losses([first])
+    kept, new = best_losses([first, second])
+    assert kept == earlier != new
 
 
 def test_a_folder_of_format_1_still_opens_and_is_recognised(tmp_path, rounds_played):

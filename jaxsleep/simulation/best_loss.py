@@ -21,8 +21,9 @@ from jaxsleep.hindsight.interval import RankingFloor, RankingTrials
 from jaxsleep.learners.uniform import Uniform
 from jaxsleep.simulation.engine import is_traced, run
 from jaxsleep.simulation.match import Match
-from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.plan import Job
 from jaxsleep.simulation.progress import progress_bar
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.trace import trace
 
 EXACT_PER_SEED = 16  # Up to this N the subset recursion runs for every seed by default.

@@ -11,7 +11,8 @@ from jax.experimental import multihost_utils
 from jaxsleep.game import errors
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation.dispatch import dispatch, job_name
-from jaxsleep.simulation.plan import Job, Plan, Resources
+from jaxsleep.simulation.plan import Job, Plan
+from jaxsleep.simulation.resources import Resources
 
 T = TypeVar("T")
 

@@ -14,9 +14,10 @@ from jaxsleep.game.digest import digest
 from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation import journal
 from jaxsleep.simulation.kernels import compile_block
-from jaxsleep.simulation.plan import Job, Plan, Resources
+from jaxsleep.simulation.plan import Job, Plan
 from jaxsleep.simulation.program import NO_FAULT, Skeleton
 from jaxsleep.simulation.progress import progress_bar
+from jaxsleep.simulation.resources import Resources
 
 
 def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> tuple[PyTree, PyTree]:

@@ -14,9 +14,11 @@ from jax.interpreters import batching
 
 from jaxsleep.game.errors import InputError
 from jaxsleep.game.rounds import PyTree
+from jaxsleep.simulation.block import Block
 from jaxsleep.simulation.cluster import dispatch_everywhere
-from jaxsleep.simulation.plan import Job, Resources, make_plan
-from jaxsleep.simulation.program import NO_FAULT, Block, Skeleton
+from jaxsleep.simulation.plan import Job, make_plan
+from jaxsleep.simulation.program import NO_FAULT, Skeleton
+from jaxsleep.simulation.resources import Resources
 
 
 def is_traced(values: PyTree) -> bool:

@@ -52,10 +52,7 @@ def needs_library(jaxpr: Any) -> set[str]:
 
 def as_one_kernel(function: Callable[[Any, Any], Any], fixed: Any, carry: Any) -> Any:
     """The next carry, `function(fixed, carry)`, compiled whole."""
-    # XLA 0.10 aborts on a kernel with an unused input, so all are handed back, and the barriers keep them there.
-    outputs = jax.jit(lambda fixed, carry: lax.optimization_barrier((function(fixed, carry), fixed)))(
-        fixed, carry
-    )
-    return lax.optimization_barrier(set_xla_metadata(outputs, inlineable="false", xla_cpu_small_call="true"))[
-        0
-    ]
+    # JAX 0.10 aborts on a kernel with an unused input, so all are handed back, and the barriers keep them there.
+    kernel = jax.jit(lambda fixed, carry: lax.optimization_barrier((function(fixed, carry), fixed)))
+    outputs = set_xla_metadata(kernel(fixed, carry), inlineable="false", xla_cpu_small_call="true")
+    return lax.optimization_barrier(outputs)[0]

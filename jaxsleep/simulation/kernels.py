@@ -11,10 +11,11 @@ import jax
 import numpy as np
 
 from jaxsleep.game.rounds import PyTree
-from jaxsleep.simulation.program import Block, Skeleton, num_bytes
+from jaxsleep.simulation.block import Block
+from jaxsleep.simulation.program import Skeleton, num_bytes
 
 SECONDS_A_CALL = 0.2
-CPU_OPTIONS = {
+CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,
     # Blocks already occupy every core, and `fusion` chooses which loops are compiled whole.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,small-while-loop-hoisting",
@@ -60,13 +61,19 @@ def compile_block(block: Block, given: Skeleton, one_carry: Skeleton, device: An
         [np.zeros(2, np.uint32), np.zeros((), whole), np.zeros(block.num_stops + 1, whole)]
     )
     common = on_device(block.skeleton.shapes), key, on_device(index, block.lanes.width)
-    jit = functools.partial(jax.jit, compiler_options=CPU_OPTIONS if device.platform == "cpu" else None)
     inputs = *common, on_device(given.fill(given.shapes), block.lanes.width)
     carry = on_device(
         jax.eval_shape(block.narrow, on_device(one_carry.fill(one_carry.shapes), block.lanes.width))
     )
-    start = jit(lambda spare, *inputs: block.start(*inputs), keep_unused=True, donate_argnums=0)
+    options = CPU_OPTIONS if device.platform == "cpu" else None
     with concurrent.futures.ThreadPoolExecutor(1) as helper:
-        compiled_start = helper.submit(start.lower(carry, *inputs).compile)
-        advance = jit(block.advance, donate_argnums=3).lower(*common, carry, stops, index).compile()
-    return Kernel(compiled_start.result(), advance, carry, pace=max(2**26 // num_bytes(carry), 1))
+        start = helper.submit(_start.lower(block, carry, *inputs).compile, options)
+        advance = _advance.lower(block, *common, carry, stops, index).compile(options)
+    return Kernel(start.result(), advance, carry, pace=max(2**26 // num_bytes(carry), 1))
+
+
+# One `jit` for all devices, so that a block is traced once.
+_start = jax.jit(
+    lambda block, spare, *inputs: block.start(*inputs), static_argnums=0, donate_argnums=1, keep_unused=True
+)
+_advance = jax.jit(Block.advance, static_argnums=0, donate_argnums=4)

@@ -95,12 +95,8 @@ def _slice(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -> 
 
 
 def _pad(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -> Array | None:
-    array, filler = inputs
-    return (
-        None
-        if filler.laned
-        else lax.pad(array.array, filler.array, (*equation.params["padding_config"], (0, 0, 0)))
-    )
+    (array, filler), edges = inputs, (*equation.params["padding_config"], (0, 0, 0))
+    return None if filler.laned else lax.pad(array.array, filler.array, edges)
 
 
 def _flat_cells(
@@ -121,10 +117,9 @@ def _flat_cells(
 
 def _read_cells(table: Value, cells: Array, lanes: Lanes) -> Array:
     # Left free, XLA fuses the index arithmetic into the gather's loop, which it does not vectorise.
-    column, by_row = (
-        lanes.store(lanes.store(cells).reshape(-1, 1)),
-        lax.GatherDimensionNumbers((1,), (), (0,)),
-    )
+    # It also runs slower if it has to reshape its input or output.
+    column = lanes.store(lanes.store(cells).reshape(-1, 1))
+    by_row = lax.GatherDimensionNumbers((1,), (), (0,))
     found = lax.gather(table.array.ravel(), column, by_row, (1,), mode="promise_in_bounds")
     return lanes.store(found).reshape(cells.shape)
 
@@ -193,6 +188,8 @@ def _scatter(equation: Any, inputs: list[Value], lanes: Lanes, bind: Callable) -
 
 
 def _write_in_turn(table: Array, cells: Array, changes: Array, combine: Callable, may_drop: bool) -> Array:
+    """A scatter as a loop, which unlike XLA's own can be part of a larger kernel."""
+
     def write(table: Array, item: tuple[Array, Array]) -> tuple[Array, None]:
         cell, change = item
         old = lax.dynamic_index_in_dim(table, cell, keepdims=False)

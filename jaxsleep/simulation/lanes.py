@@ -111,7 +111,7 @@ class Replayer(NamedTuple):
             return [
                 self.store(value) for value in self.scan(equation, [self.store(value) for value in inputs])
             ]
-        if rewritten := rewrite(equation, [value.laned for value in inputs]):
+        if rewritten := rewrite(equation, [value.laned for value in inputs], self.lanes):
             return self.run(jax.make_jaxpr(rewritten)(*(_shape_of(v.aval) for v in equation.invars)), inputs)
 
         def bind(*arrays: Any) -> Any:
@@ -129,8 +129,12 @@ class Replayer(NamedTuple):
             result = _rounded(result)
         if name in READS:
             # XLA does not vectorise a kernel that a read is fused into, unless all lanes read the same rows.
-            spreads_rows = laned and not inputs[1].laned and result.size > arrays[0].size
-            return [Value(result, laned) if spreads_rows else self.store(Value(result, laned))]
+            spreads_rows = laned and not any(x.laned for x in inputs[1:]) and result.size > arrays[0].size
+            return [
+                Value(result, laned)
+                if spreads_rows and self.lanes.whole
+                else self.store(Value(result, laned))
+            ]
         cost = (
             0 if name in SCATTERS else (name not in VIEWS) + sum(v.cost for v in inputs if v.laned == laned)
         )

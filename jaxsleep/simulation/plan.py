@@ -1,72 +1,28 @@
 """How a run is cut into blocks that suit the device, and whether it fits in memory at all."""
 
-import dataclasses
 import functools
 import itertools
-import os
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import psutil
 
-from jaxsleep.game.errors import InputError, TooLargeError
-from jaxsleep.game.parameters import whole_number
+from jaxsleep.game.errors import TooLargeError
 from jaxsleep.game.rounds import PyTree
+from jaxsleep.game.sums import Ledger
+from jaxsleep.simulation.block import Block
 from jaxsleep.simulation.draws import Stream
 from jaxsleep.simulation.lane_rules import Lanes
 from jaxsleep.simulation.lanes import varying_outputs
-from jaxsleep.simulation.program import Block, Program, Skeleton, num_bytes, shape_of
+from jaxsleep.simulation.program import Program, Skeleton, num_bytes, shape_of
+from jaxsleep.simulation.resources import Resources
 
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 LARGEST_BLOCK = 2 * GIB  # Keeps every position in a block's tables within int32.
 # The most state that a block of each width may have. Width pays for the cost of a call and for a round's shared
 # work, but the state should stay in a cache. Under 128 seeds, LLVM unrolls some loops in place of vectorising.
-CPU_BUDGETS = {4: GIB, 16: GIB, 32: 256 * MIB, 128: 16 * MIB, 256: 256 * KIB, 1024: 128 * KIB}
-
-
-@dataclasses.dataclass(frozen=True)
-class Resources:
-    """Where and how to run. None of it changes a seed's result."""
-
-    block_size: int | None = None
-    devices: Sequence[Any] | None = None
-    progress: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.block_size is not None:
-            whole_number("block_size", self.block_size, 1)
-        if self.devices is not None:
-            object.__setattr__(self, "devices", tuple(self.devices))
-            if not self.devices:
-                raise InputError("devices is empty. Omit it, or list some of jax.devices().")
-
-    def workers(self) -> list[Any]:
-        """A local device for each thread that feeds blocks. One CPU device runs a block on each core at once."""
-        if self.devices is not None:
-            devices = [device for device in self.devices if device.process_index == jax.process_index()]
-        else:
-            chosen = jax.default_device.value
-            devices = jax.local_devices(backend=chosen) if isinstance(chosen, str | None) else [chosen]
-            devices = devices[:1] if devices[0].platform == "cpu" else devices
-        return devices * max(num_cores() // len(devices), 1) if devices[0].platform == "cpu" else devices
-
-    def num_processes(self) -> int:
-        if self.devices is None:
-            return jax.process_count()
-        owners = {device.process_index for device in self.devices}
-        if owners != {jax.process_index()} and len(owners) != jax.process_count():
-            raise InputError("devices must all belong to this process, or include some of every process's.")
-        return len(owners)
-
-    def alone(self) -> "Resources":
-        """This process's part of them."""
-        return (
-            self
-            if self.num_processes() == 1
-            else dataclasses.replace(self, devices=[*dict.fromkeys(self.workers())])
-        )
+CPU_BUDGETS = {4: GIB, 16: GIB, 32: 256 * MIB, 128: 16 * MIB, 256: MIB, 1024: 128 * KIB}
 
 
 class Job(NamedTuple):
@@ -96,10 +52,6 @@ class Plan(NamedTuple):
     report: PyTree
 
 
-def num_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
     given = jax.tree.map(lambda array: shape_of(array).update(shape=array.shape[1:]), job.given)
     carry, report, common = _seed_shapes(skeleton, Skeleton.of_shapes(given), jax.enable_x64.value)
@@ -126,9 +78,16 @@ def make_plan(job: Job, skeleton: Skeleton, resources: Resources) -> Plan:
             f"{_readable(memory)}. Use fewer seeds or checkpoints, record less, or do not keep the states."
         )
 
-    chunk = 2 * int(np.clip((4 * KIB if on_cpu else 32 * MIB) // (width * max(draw_bytes, 1)), 1, 16))
+    chunk = 2 * int(np.clip((4 * KIB if on_cpu else 256 * MIB) // (width * max(draw_bytes, 1)), 1, 16))
     num_stops = int(np.clip(32 * MIB // (width * (seed_bytes + num_bytes(report))), 1, 32))
-    return Plan(Block(skeleton, Lanes(width, on_cpu), chunk, num_stops, common), given, carry, report)
+    light = on_cpu and _dense_bytes(carry) <= 64 * KIB
+    return Plan(Block(skeleton, Lanes(width, on_cpu), chunk, num_stops, common, light), given, carry, report)
+
+
+def _dense_bytes(carry: PyTree) -> int:
+    """The size of the state that a round may sweep over. Of a ledger it touches only a few cells."""
+    parts = jax.tree.leaves(carry, is_leaf=lambda part: isinstance(part, Ledger))
+    return num_bytes([part for part in parts if not isinstance(part, Ledger)])
 
 
 def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool, shares_state: bool) -> int:
@@ -136,9 +95,10 @@ def _width(seed_bytes: int, seeds_per_worker: int, on_cpu: bool, shares_state: b
     budgets = CPU_BUDGETS if on_cpu else {4**power: GIB for power in range(1, 10)}
     widest = max((width for width, budget in budgets.items() if width * seed_bytes <= budget), default=1)
     wanted = 4 ** ((seeds_per_worker - 1).bit_length() // 2)
-    return (
-        1 if on_cpu and wanted == 4 and not shares_state else min(widest, wanted)
-    )  # Four lanes gain nothing.
+    if on_cpu and wanted == 4 and not shares_state:
+        return 1  # Four lanes take as long as four blocks of one.
+    # Past 256 a CPU gains little, and less than it would lose to a last block that is half empty.
+    return min(widest, 256 if on_cpu and wanted == 1024 else wanted)
 
 
 @functools.lru_cache(maxsize=256)

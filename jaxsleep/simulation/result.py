@@ -20,7 +20,8 @@ from jaxsleep.simulation.best_loss import Method, best_loss, comparator_for
 from jaxsleep.simulation.estimates import Interval
 from jaxsleep.simulation.match import Match, Standing
 from jaxsleep.simulation.measurements import Bound, Measurements
-from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.plan import Job
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.summary import describe
 from jaxsleep.simulation.trace import Trace, trace
 

@@ -13,9 +13,10 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxsleep.simulation.lane_rules import DROP, READS
+from jaxsleep.simulation.lane_rules import DROP, READS, Lanes
 
 SHORT = 16
+SINGLE_ENTRIES = lax.GatherDimensionNumbers((), (0,), (0,))
 LARGEST_PRODUCT = 2**16  # Past this many multiplications a matrix product is left to the library.
 # The minimax polynomial for (2^f - 1) / f on [0, 1], among those that give 2^1 exactly.
 EXP2 = 0.693151739, 0.240159271, 0.0558186763, 0.00899099471, 0.0018793188
@@ -27,7 +28,7 @@ def _extreme(beats: Callable[[Array, Array], Array], one: Array, other: Array) -
     return lax.select(one != one, one, chosen) if jnp.issubdtype(one.dtype, jnp.floating) else chosen
 
 
-REDUCTIONS = {
+REDUCTIONS: dict[str, Callable[[Array, Array], Array]] = {
     "reduce_sum": lax.add,
     "reduce_prod": lax.mul,
     "reduce_min": functools.partial(_extreme, lax.lt),
@@ -37,22 +38,25 @@ REDUCTIONS = {
 }
 
 
-def rewrite(equation: Any, laned: list[bool]) -> Callable[..., Array] | None:
+def rewrite(equation: Any, laned: list[bool], lanes: Lanes) -> Callable[..., Array] | None:
     """A function to run in place of the equation, if any. `laned` marks the inputs that vary by seed."""
     name, params = equation.primitive.name, equation.params
     if not equation.invars or not math.prod(shape := equation.invars[0].aval.shape):
         return None
     if name in REDUCTIONS:
+        is_long = math.prod(shape[axis] for axis in params["axes"]) > SHORT
+        if is_long and not lanes.whole and name in ("reduce_and", "reduce_or"):
+            return None  # The order changes nothing, and XLA's own compiles sooner.
         return functools.partial(_reduce, combine=REDUCTIONS[name], axes=params["axes"])
     if name == "cumsum":
         return functools.partial(
             lax.associative_scan, lax.add, axis=params["axis"], reverse=params["reverse"]
         )
-    if name in READS and laned[1] and shape[0] <= SHORT:
+    if name in READS and shape and laned[1] and shape[0] <= SHORT:
         if name == "dynamic_slice" and params["slice_sizes"] == (1, *shape[1:]):
             return _look_up
         if name == "gather" and len(shape) == 1 and params["mode"] != DROP:
-            return None if params["dimension_numbers"].offset_dims else _look_up_each
+            return _look_up_each if params["dimension_numbers"] == SINGLE_ENTRIES else None
     if name == "dot_general":
         result, dimensions = equation.outvars[0].aval, params["dimension_numbers"]
         if result.size * math.prod(shape[axis] for axis in dimensions[0][0]) <= LARGEST_PRODUCT:
@@ -64,7 +68,7 @@ def _reduce(array: Array, combine: Callable[[Array, Array], Array], axes: tuple[
     for axis in sorted(axes, reverse=True):
         left_over: list[Array] = []
         while (length := array.shape[axis]) > SHORT:
-            count = min(SHORT, math.isqrt(length))
+            count = min(SHORT, length // 4)
             *parts, rest = lax.split(array, [length // count] * count + [length % count], axis)
             array = lax.optimization_barrier(_pairwise(combine, parts))
             left_over += jnp.unstack(rest, axis=axis) if rest.size else []

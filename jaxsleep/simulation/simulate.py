@@ -17,7 +17,8 @@ from jaxsleep.game.schedules import check_schedules
 from jaxsleep.simulation.draws import key_words
 from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import MOST_ROUNDS, LateNaNError, Match
-from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.plan import Job
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.result import Result
 
 Checkpoints = int | Iterable[int]

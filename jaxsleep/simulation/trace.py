@@ -13,7 +13,8 @@ from jaxsleep.game.rounds import PyTree
 from jaxsleep.simulation.draws import Stream
 from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import Match
-from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.plan import Job
+from jaxsleep.simulation.resources import Resources
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from jaxsleep.game.errors import InputError, MismatchError, TooLargeError, unknown
 from jaxsleep.game.player import Player, brief
 from jaxsleep.simulation.best_loss import comparator_for
-from jaxsleep.simulation.plan import Job, Resources, make_plan
+from jaxsleep.simulation.plan import Job, make_plan
 from jaxsleep.simulation.program import Skeleton
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.simulate import prepare
 from jaxsleep.studies import catalog
 from jaxsleep.studies.identity import identify

@@ -79,6 +79,10 @@ class Origin(Stored, frozen=True):
             precision=jax.dtypes.canonicalize_dtype(float).name,
         )
 
+    def is_like(self, other: "Origin") -> bool:
+        """Whether a seed's run is the same in both."""
+        return (self.versions, self.device, self.precision) == (other.versions, other.device, other.precision)
+
 
 class Details(Document, frozen=True):
     """All that is known of a cell beside its arrays.

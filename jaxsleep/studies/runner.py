@@ -15,8 +15,8 @@ from jaxsleep.game.player import brief
 from jaxsleep.simulation.cluster import exchange, in_step, leads
 from jaxsleep.simulation.estimates import Interval
 from jaxsleep.simulation.match import Match
-from jaxsleep.simulation.plan import Resources
 from jaxsleep.simulation.progress import progress_bar
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.simulation.simulate import play
 from jaxsleep.studies.cells import Cell, expand
 from jaxsleep.studies.records import Details, Manifest, Origin, Record
@@ -48,7 +48,7 @@ def run_study(
     with contextlib.ExitStack() as stack:
         store = in_step(lambda: stack.enter_context(Store.claim(Path(out), manifest)) if leads() else None)
         results = _run_cells(study, cells, store)
-        in_step(lambda: store and write_reports(results, store.folder))
+        in_step(lambda: write_reports(results, store.folder) if store else None)
     return results
 
 
@@ -102,10 +102,12 @@ def _extended(study: Study, cell: Cell, earlier: Record | None, rivals: list[Out
             )
 
     result = play(cell.job._replace(program=match, seeds=range(first, cell.listing.seeds)), Resources())
+    origin = Origin.here(first)
     known = {
         name: Interval(x.lower[first:], x.upper[first:])
         for rival in rivals
-        if rival.run
+        # Other code or another device may have dealt the rival other sequences.
+        if rival.run and rival.details and all(map(origin.is_like, rival.details.origins))
         for name, x in rival.run.best.items()
     }
     run = result.measurements(
@@ -118,6 +120,6 @@ def _extended(study: Study, cell: Cell, earlier: Record | None, rivals: list[Out
         tuning=report,
         against=run.against,
         guarantees=run.guarantees,
-        origins=[*(earlier.details.origins if earlier else []), Origin.here(first)],
+        origins=[*(earlier.details.origins if earlier else []), origin],
     )
     return Record(details, earlier.run.joined(run) if earlier else run)

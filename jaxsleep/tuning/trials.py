@@ -18,8 +18,9 @@ from jaxsleep.simulation.best_loss import Method, limits_from
 from jaxsleep.simulation.draws import Stream
 from jaxsleep.simulation.engine import run
 from jaxsleep.simulation.match import Match, Standing
-from jaxsleep.simulation.plan import Job, Resources
+from jaxsleep.simulation.plan import Job
 from jaxsleep.simulation.program import Program
+from jaxsleep.simulation.resources import Resources
 from jaxsleep.tuning.space import Space
 
 QUIETLY = Resources(progress=False)
