@@ -37,6 +37,10 @@ def duels_among(num_seats: int) -> Duels:
     pair_of_side = (sides[..., 1] * (sides[..., 1] - 1) // 2 + sides[..., 0]).ravel()
     by_pair = np.argsort(pair_of_side, kind="stable").reshape(len(pairs), math.comb(max(num_seats - 2, 0), 2))
     pairs_of_seat = np.argsort(pairs.ravel(), kind="stable").reshape(num_seats, num_seats - 1) // 2
+    # Not int64: JAX remembers its conversion of such an array, even across a change of precision.
+    pairs, quartets, by_pair, pairs_of_seat = (
+        x.astype(np.int32) for x in (pairs, quartets, by_pair, pairs_of_seat)
+    )
     return Duels(pairs, quartets, by_pair // 2, by_pair % 2 == 0, pairs_of_seat)
 
 
