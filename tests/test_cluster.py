@@ -43,7 +43,7 @@ print(result.total_loss.tolist(), run(seeds=1).total_loss.tolist())
 if jax.process_index() == 0:
     print(result.trace(22).actions.tolist())
 try:
-    run(seeds=23, key=jax.process_index())
+    js.simulate(js.Level(), js.HorseRace(5, 2 + jax.process_index()), rounds=300)
 except js.InputError as error:
     print(error)
 """

@@ -5,7 +5,6 @@ Run it on a quiet machine: python experiments/benchmarks/tuning.py
 """
 
 import itertools
-import time
 
 import numpy as np
 import optuna
@@ -74,11 +73,6 @@ def compare(kind: type, adversary: js.Adversary) -> str:
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    started = time.perf_counter()
-    runs = js.tune(js.EXP3(), js.LowerBound(10, gap=0.1), rounds=ROUNDS, progress=False).runs
-    print(
-        f"EXP3, N=10, T={ROUNDS}: {runs:,} runs in {time.perf_counter() - started:.1f} s, compilation included"
-    )
     print(
         "| Grid's best | Adversary | Its regret | Start 1 | Start 2 | Start 3 | Optuna |\n" + "|---" * 7 + "|"
     )

@@ -70,10 +70,8 @@ def exchange(message: bytes) -> list[bytes]:
     if jax.process_count() == 1:
         return [message]
     try:
-        lengths = multihost_utils.process_allgather(np.array(divmod(len(message), 2**30), np.int32)) @ [
-            2**30,
-            1,
-        ]
+        halves = multihost_utils.process_allgather(np.array(divmod(len(message), 2**30), np.int32))
+        lengths = halves @ [2**30, 1]  # JAX would cut one int64 down to 32 bits.
         if not lengths.any():
             return [b""] * len(lengths)
         width = 1 << int(lengths.max()).bit_length()  # Few sizes, as each compiles anew.

@@ -3,6 +3,7 @@
 import collections
 import concurrent.futures
 import contextlib
+import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -39,7 +40,7 @@ def dispatch(job: Job, plan: Plan, arrays: list[Any], resources: Resources) -> t
 
 def job_name(job: Job, plan: Plan, arrays: list[Any]) -> str:
     """Equal in any process for jobs with the same inputs."""
-    kind = type(job.program).__name__, str(plan.carry), str(plan.report)
+    kind = re.sub(r"0x[0-9a-f]+", "", str(plan.block.skeleton))  # A function's address differs by process.
     return digest(kind, arrays, job.key, np.asarray(job.seeds), job.stops, job.given, job.carry)
 
 

@@ -56,7 +56,7 @@ def simulate(
         keep_states: Whether to keep the final states, for `Result.states` and `resume`.
         progress: Whether to show a bar; by default, on long runs in a terminal or notebook.
         block_size: How many seeds run side by side; by default, what suits the device.
-        devices: The JAX devices to use; by default every local accelerator, or else every core.
+        devices: The JAX devices to use; by default every accelerator, or else every core, of every process.
 
     >>> import jaxsleep as js
     >>> races = js.HorseRace(num_actions=8, num_awake=4)
