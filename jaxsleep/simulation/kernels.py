@@ -20,6 +20,9 @@ CPU_OPTIONS: dict[str, Any] = {
     # Blocks already occupy every core, and `fusion` chooses which loops are compiled whole.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner,small-while-loop-hoisting",
 }
+if jax.__version_info__ >= (0, 11):
+    # Later versions split a loop back into kernels if their schedule has two that could run at once.
+    CPU_OPTIONS["xla_cpu_scheduler_type"] = "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
 
 
 @dataclasses.dataclass
