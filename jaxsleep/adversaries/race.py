@@ -79,7 +79,8 @@ def uniform_field(num_actions: int, draws: Array) -> Array:
         slot, pick = earlier
         return ids + (ids > pick + jnp.where(slots > slot, -1, num_actions)), None
 
-    return lax.scan(step_over, picks, (slots, picks), reverse=True, unroll=8)[0]
+    unroll = 16 if len(draws) // 8 == 2 else 8  # JAX 0.12 does not vectorise this loop if it has two turns.
+    return lax.scan(step_over, picks, (slots, picks), reverse=True, unroll=unroll)[0]
 
 
 def top_slots(scores: Array, round: Round, count: Array | int) -> Array:

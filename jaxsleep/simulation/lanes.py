@@ -114,7 +114,9 @@ class Replayer(NamedTuple):
         if rewritten := rewrite(equation, [value.laned for value in inputs], self.lanes):
             return self.run(jax.make_jaxpr(rewritten)(*(_shape_of(v.aval) for v in equation.invars)), inputs)
 
-        if name == "dot_general" and params["precision"] is None:  # A GPU would keep only 10 bits of each factor.
+        if (
+            name == "dot_general" and params["precision"] is None
+        ):  # A GPU would keep only 10 bits of each factor.
             params = params | {"precision": (lax.Precision.HIGHEST,) * 2}
 
         def bind(*arrays: Any) -> Any:
