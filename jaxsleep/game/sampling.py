@@ -33,9 +33,8 @@ def _locate(weights: Array, position: Array) -> tuple[Array, Array]:
     for candidate, weight in enumerate(jnp.unstack(weights)):
         index, left = jnp.where((weight > 0) & (left >= 0), candidate, index), left - weight
     start, margin = jnp.where(jnp.arange(len(weights)) < index, weights, 0).sum(), jnp.finfo(total.dtype).eps
-    return jnp.where(total < jnp.inf, index, -1), jnp.clip(
-        (target - start) / weights[index], margin, 1 - margin
-    )
+    inside = jnp.clip((target - start) / weights[index], margin, 1 - margin)
+    return jnp.where(total < jnp.inf, index, -1), inside
 
 
 def _group_size(count: int) -> int:

@@ -37,13 +37,9 @@ class Sum(NamedTuple):
 
     def add_at(self, index: Array, amount: Array) -> "Sum":
         """`add`, for the entries at distinct indices."""
-        changed = Sum(self.high[index], self.low[index]).add(amount)
-        return Sum(
-            *(
-                old.at[index].set(new, mode="promise_in_bounds")
-                for old, new in zip(self, changed, strict=True)
-            )
-        )
+        high, low = Sum(self.high[index], self.low[index]).add(amount)
+        mode = "promise_in_bounds"
+        return Sum(self.high.at[index].set(high, mode=mode), self.low.at[index].set(low, mode=mode))
 
     def minus(self, other: "Sum", times: ArrayLike = 1.0) -> Array:
         """`self - times × other`, to the precision of the difference."""

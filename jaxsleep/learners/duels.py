@@ -38,14 +38,12 @@ def duels_among(num_seats: int) -> Duels:
     by_pair = np.argsort(pair_of_side, kind="stable").reshape(len(pairs), math.comb(max(num_seats - 2, 0), 2))
     pairs_of_seat = np.argsort(pairs.ravel(), kind="stable").reshape(num_seats, num_seats - 1) // 2
     # Not int64: JAX remembers its conversion of such an array, even across a change of precision.
-    pairs, quartets, by_pair, pairs_of_seat = (
-        x.astype(np.int32) for x in (pairs, quartets, by_pair, pairs_of_seat)
-    )
-    return Duels(pairs, quartets, by_pair // 2, by_pair % 2 == 0, pairs_of_seat)
+    of_pair, is_first = (by_pair // 2).astype(np.int32), by_pair % 2 == 0
+    return Duels(pairs, quartets, of_pair, is_first, pairs_of_seat.astype(np.int32))
 
 
 def _subsets(num_seats: int, size: int) -> np.ndarray:
-    subsets = np.array(list(itertools.combinations(range(num_seats), size)), int).reshape(-1, size)
+    subsets = np.array(list(itertools.combinations(range(num_seats), size)), np.int32).reshape(-1, size)
     return subsets[np.lexsort(subsets.T)]
 
 
